@@ -1,0 +1,96 @@
+"""Daily bars and membership for many stocks, as read-only arrays."""
+
+import hashlib
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from ..support.arrays import Flags, Floats, Integers
+
+BAR_COLUMNS = ("open", "high", "low", "close", "adj_close", "volume")
+FINDING_COLUMNS = ("date", "symbol", "kind", "severity", "detail")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Panel:
+    """Every array is (sessions, stocks), and a row holds only what was known at that session's close.
+
+    `close` and `adj_close` are both positive where a stock has a bar, and both NaN where it has none. The other
+    prices and `volume` (in shares) are NaN wherever they are unknown, as in a file of closes alone.
+    """
+
+    dates: pd.DatetimeIndex  # ascending, without a time zone, in nanoseconds
+    symbols: pd.Index  # ascending
+    open: Floats
+    high: Floats
+    low: Floats
+    close: Floats  # as traded; lots, limits and fees use it
+    adj_close: Floats  # its ratios are total returns
+    volume: Floats
+    is_st: Flags  # the last known status
+    member: Flags
+    barred: Flags  # kept out of the universe by the data audit
+    split: Floats | None = None  # new shares for each old one on the ex-date, else 1; None without a table
+    dividend: Floats | None = None  # cash for each share after that day's split, else 0; None without a table
+    sectors: pd.Series | None = None  # by symbol; empty text where unknown
+    findings: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=list(FINDING_COLUMNS)))
+    dated_membership: bool = False
+    simulated: bool = False
+
+    def __post_init__(self) -> None:
+        for values in self._arrays().values():
+            values.flags.writeable = False
+
+    def __repr__(self) -> str:
+        span = f", {self.dates[0]:%Y-%m-%d} to {self.dates[-1]:%Y-%m-%d}" if len(self.dates) else ""
+        return f"Panel({len(self.symbols)} stocks, {len(self.dates)} sessions{span})"
+
+    @cached_property
+    def traded(self) -> Flags:
+        """True where there is a bar whose volume is not known to be zero."""
+        traded: Flags = ~np.isnan(self.close) & (self.volume != 0)
+        return traded
+
+    @cached_property
+    def last_adj_close(self) -> Floats:
+        """`adj_close`, with a missing day repeating the last price. NaN before a stock's first bar."""
+        return carry_forward(self.adj_close)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of every date, symbol, value and sector."""
+        sectors = None if self.sectors is None else list(self.sectors)
+        digest = hashlib.sha256(repr((list(self.symbols), sectors, list(self._arrays()))).encode())
+        for values in (self.dates.to_numpy().view(np.int64), *self._arrays().values()):
+            digest.update(np.ascontiguousarray(values).data)
+        return digest.hexdigest()
+
+    def until(self, date: pd.Timestamp | str) -> Self:
+        """What was known at the close of `date`."""
+        last = pd.Timestamp(date)
+        known = self.take(slice(0, int(self.dates.searchsorted(last, side="right"))))
+        return replace(known, findings=self.findings[~(pd.to_datetime(self.findings["date"]) > last)])
+
+    def take(self, sessions: slice, stocks: Integers | slice = slice(None)) -> Self:
+        """Some sessions of some stocks, both by position."""
+        arrays: dict[str, Any] = {name: values[sessions][:, stocks] for name, values in self._arrays().items()}
+        sectors = None if self.sectors is None else self.sectors.iloc[stocks]
+        return replace(self, dates=self.dates[sessions], symbols=self.symbols[stocks], sectors=sectors, **arrays)
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row for each bar: date, symbol and the `BAR_COLUMNS`."""
+        rows, columns = np.nonzero(~np.isnan(self.close))
+        bars = {name: getattr(self, name)[rows, columns] for name in BAR_COLUMNS}
+        return pd.DataFrame({"date": self.dates[rows], "symbol": self.symbols[columns], **bars})
+
+    def _arrays(self) -> dict[str, np.ndarray[Any, Any]]:
+        named = ((item.name, getattr(self, item.name)) for item in fields(self))
+        return {name: values for name, values in named if isinstance(values, np.ndarray)}
+
+
+def carry_forward(values: Floats) -> Floats:
+    """Replace each NaN by the last number above it in its column."""
+    return pd.DataFrame(values, copy=False).ffill().to_numpy()

@@ -1,0 +1,121 @@
+"""When signals are taken, and which sessions each one may look at."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ..support.errors import InputError
+from .settings import SignalSettings
+from .spans import parse_span
+
+DAY = pd.Timedelta(days=1)
+# Prices may begin or end this far inside a window, since the exchange may have been shut.
+LONGEST_HOLIDAY = pd.Timedelta(days=10)
+
+
+@dataclass(frozen=True)
+class Rebalance:
+    as_of: pd.Timestamp  # the close at which the signal is taken
+    first_day: pd.Timestamp  # the holding period's first calendar day; the windows count back from it
+    refit: bool = True
+
+
+@dataclass(frozen=True)
+class Windows:
+    """Positions of sessions. The observation window ends with the signal's own session."""
+
+    train: slice
+    observe: slice
+
+
+def schedule(
+    sessions: pd.DatetimeIndex, settings: SignalSettings, start: pd.Timestamp, end: pd.Timestamp | None = None
+) -> list[Rebalance]:
+    """One rebalance for each holding period that has a session from `start` to `end`.
+
+    To learn whether today's close is a signal, pass the sessions so far and the next one.
+    """
+    sessions = sessions if end is None else sessions[sessions <= end]
+    first_days = _period_starts(sessions, settings.hold, start)
+    refits = _period_starts(sessions, settings.refit or settings.hold, start)
+    rebalances, fitted = [], 0
+    for row, first_day in first_days.items():
+        due = sum(refit_row <= row for refit_row in refits)
+        rebalances.append(Rebalance(sessions[row - 1], first_day, refit=due > fitted))
+        fitted = due
+    return rebalances
+
+
+def rebalance_at(sessions: pd.DatetimeIndex, date: pd.Timestamp) -> Rebalance:
+    """A lone rebalance at the last close on or before `date`."""
+    if not sessions[0] <= date <= sessions[-1] + LONGEST_HOLIDAY:
+        raise InputError(
+            f"{date:%Y-%m-%d} is outside the prices, which run {_extent(sessions)}. Choose a date in them."
+        )
+    return Rebalance(sessions[sessions <= date][-1], date + DAY)
+
+
+def windows(sessions: pd.DatetimeIndex, settings: SignalSettings, rebalance: Rebalance) -> Windows:
+    """The rebalance's training and observation windows, or an error if the sessions begin too late for them."""
+    stop = int(sessions.searchsorted(rebalance.as_of, side="right"))
+    observe_row, observe_day = _count_back(sessions, settings.observe, stop, rebalance.first_day)
+    train_row, train_day = _count_back(sessions, settings.train, observe_row, observe_day)
+    if train_row < 0 or observe_row < 1 or train_day < sessions[0] - LONGEST_HOLIDAY:
+        raise InputError(
+            f"Too little history for a signal on {rebalance.as_of:%Y-%m-%d}: it needs {settings.train} to train and "
+            f"{settings.observe} to observe, and the prices begin on {sessions[0]:%Y-%m-%d}. "
+            "Choose a later date or a shorter --train."
+        )
+    return Windows(slice(train_row, observe_row), slice(observe_row, stop))
+
+
+def earliest_start(sessions: pd.DatetimeIndex, settings: SignalSettings) -> pd.Timestamp | None:
+    """The first 1st of a month with enough history before it, or None if the sessions reach none."""
+    for day in pd.date_range(sessions[0] + DAY, sessions[-1], freq="MS"):
+        try:
+            windows(sessions, settings, rebalance_at(sessions, day - DAY))
+        except InputError:
+            continue
+        return day
+    return None
+
+
+def check_period(sessions: pd.DatetimeIndex, start: pd.Timestamp, end: pd.Timestamp) -> None:
+    """Refuse a simulation period that the prices do not cover."""
+    period = f"{start:%Y-%m-%d} to {end:%Y-%m-%d}"
+    if start <= sessions[0] or start > sessions[-1] or end > sessions[-1] + LONGEST_HOLIDAY:
+        raise InputError(f"{period} is outside the prices, which run {_extent(sessions)}. Change --start or --end.")
+    if not ((sessions >= start) & (sessions <= end)).any():
+        raise InputError(f"There is no session from {period}. Put --end after --start.")
+
+
+def _period_starts(sessions: pd.DatetimeIndex, span: str, start: pd.Timestamp) -> dict[int, pd.Timestamp]:
+    """Each period's first calendar day, by the position of its first session. Periods without a session drop out."""
+    count, unit = parse_span(span)
+    first = int(sessions.searchsorted(start))
+    if not 0 < first < len(sessions):
+        return {}
+    if unit == "d":
+        return {row: sessions[row - 1] + DAY if row > first else start for row in range(first, len(sessions), count)}
+    days: list[pd.Timestamp] = []
+    while (day := start + _offset(count * len(days), unit)) <= sessions[-1]:
+        days.append(day)
+    return dict(zip(np.asarray(sessions.searchsorted(pd.DatetimeIndex(days))).tolist(), days, strict=True))
+
+
+def _count_back(sessions: pd.DatetimeIndex, span: str, stop: int, day: pd.Timestamp) -> tuple[int, pd.Timestamp]:
+    """The first position and first day of the window that ends just before position `stop` and `day`."""
+    count, unit = parse_span(span)
+    if unit == "d":
+        return stop - count, sessions[max(stop - count, 0)]
+    first_day = day - _offset(count, unit)
+    return min(int(sessions.searchsorted(first_day)), stop), first_day
+
+
+def _offset(count: int, unit: str) -> pd.DateOffset:
+    return pd.DateOffset(months=count) if unit == "m" else pd.DateOffset(weeks=count)
+
+
+def _extent(sessions: pd.DatetimeIndex) -> str:
+    return f"from {sessions[0]:%Y-%m-%d} to {sessions[-1]:%Y-%m-%d}"

@@ -1,0 +1,2 @@
+from .errors import ClusterpickError as ClusterpickError
+from .errors import InputError as InputError

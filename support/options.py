@@ -1,0 +1,43 @@
+"""The base of every settings class. Each field is also a command-line option and a key of the config file."""
+
+from typing import TYPE_CHECKING, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+
+from .errors import InputError
+
+
+def _split_commas(value: object) -> object:
+    if isinstance(value, str):
+        return [part.strip() for part in value.split(",") if part.strip()]
+    return [value] if isinstance(value, int | float) else value
+
+
+CommaSeparated = BeforeValidator(_split_commas)
+
+
+class Options(BaseModel):
+    """Frozen, checked settings. A bad value raises `InputError`, naming the option."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True, defer_build=True)
+
+    if not TYPE_CHECKING:  # type checkers keep the signature that pydantic derives from the fields
+
+        def __init__(self, /, **values):
+            try:
+                super().__init__(**values)
+            except ValidationError as error:
+                raise InputError(_explain(error.errors()[0])) from None
+
+
+def _explain(problem: Any) -> str:
+    option = "--" + str(problem["loc"][0]).replace("_", "-") if problem["loc"] else ""
+    if problem["type"] == "extra_forbidden":
+        return f"There is no setting called {problem['loc'][-1]!r}. Check its spelling against --help."
+    if problem["type"] == "missing":
+        return f"{option} is required."
+    cause = problem.get("ctx", {}).get("error")
+    if isinstance(cause, InputError):
+        return str(cause)
+    reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should").rstrip(".")
+    return f"{option} cannot be {problem['input']!r}: {reason}." if option else f"{reason}."
