@@ -1,0 +1,5 @@
+"""tslearn's k-Shape."""
+
+from tslearn.clustering import KShape
+
+__all__ = ["KShape"]

@@ -1,0 +1,29 @@
+"""Spectral clustering, with a kernel that takes its width from the data."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.cluster import spectral_clustering
+from sklearn.metrics import euclidean_distances
+from sklearn.utils.validation import validate_data
+
+
+class Spectral(ClusterMixin, BaseEstimator):  # type: ignore[misc]
+    """scikit-learn's spectral clustering of (series, days), on a Gaussian kernel as wide as the median distance.
+
+    scikit-learn's own width of 1 would put every pair of long series at an affinity of zero.
+    """
+
+    def __init__(self, n_clusters: int = 8, random_state: int | None = None) -> None:
+        self.n_clusters = n_clusters
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        squared = euclidean_distances(validate_data(self, X, dtype=np.float64), squared=True)
+        width = np.median(squared[squared > 0]) if squared.any() else 1.0
+        self.labels_ = spectral_clustering(
+            np.exp(-squared / width), n_clusters=self.n_clusters, random_state=self.random_state
+        )
+        return self
