@@ -1,0 +1,1 @@
+"""Pages that draw saved tables and work nothing out."""

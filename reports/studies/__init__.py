@@ -1,0 +1,1 @@
+"""Tables worked out from prices and results. Nothing here draws."""
