@@ -1,0 +1,11 @@
+from .catalogue import build_model as build_model
+from .dec import DEC as DEC
+from .elbow import Elbow as Elbow
+from .elbow import find_elbow as find_elbow
+from .hardware import limited_threads as limited_threads
+from .hardware import resolve_device as resolve_device
+from .hardware import resolve_precision as resolve_precision
+from .kshape import KShape as KShape
+from .spectral import Spectral as Spectral
+from .tcn import TCNDeepClustering as TCNDeepClustering
+from .trainer import TrainingError as TrainingError
