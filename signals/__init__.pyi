@@ -1,0 +1,10 @@
+from .cache import open_cache as open_cache
+from .ranking import Signal as Signal
+from .ranking import signals_from_frame as signals_from_frame
+from .ranking import signals_to_frame as signals_to_frame
+from .selection import Pools as Pools
+from .selection import select_pools as select_pools
+from .selection import target_weights as target_weights
+from .settings import SignalSettings as SignalSettings
+from .walk_forward import make_signals as make_signals
+from .walk_forward import signal_as_of as signal_as_of

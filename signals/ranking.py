@@ -24,6 +24,7 @@ class Signal:
     cluster_return: Floats
     score: Floats
     rank: Integers
+    elbow: np.ndarray | None = None  # if the elbow chose K at this rebalance: rows of clusters, SSE and 1 for the knee
 
     @classmethod
     def from_returns(cls, as_of: pd.Timestamp, symbols: pd.Index, cluster: Integers, observed: Floats) -> Self:
@@ -55,6 +56,16 @@ def cluster_means(cluster: Integers, values: Floats) -> Floats:
 def signals_to_frame(signals: Iterable[Signal]) -> pd.DataFrame:
     frames = [signal.to_frame() for signal in signals if len(signal.symbols)]
     return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame(columns=list(SIGNAL_COLUMNS))
+
+
+def elbows_to_frame(signals: Iterable[Signal]) -> pd.DataFrame | None:
+    """as_of, clusters, sse, chosen: the curve of Eq. 13 at each fit, if the elbow chose the number of clusters."""
+    curves = [
+        pd.DataFrame(signal.elbow, columns=["clusters", "sse", "chosen"]).assign(as_of=signal.as_of)
+        for signal in signals
+        if signal.elbow is not None
+    ]
+    return pd.concat(curves, ignore_index=True).astype({"clusters": int, "chosen": bool}) if curves else None
 
 
 def signals_from_frame(table: pd.DataFrame) -> list[Signal]:

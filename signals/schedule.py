@@ -1,6 +1,8 @@
 """When signals are taken, and which sessions each one may look at."""
 
+from bisect import bisect_right
 from dataclasses import dataclass
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -10,6 +12,7 @@ from .settings import SignalSettings
 from .spans import parse_span
 
 DAY = pd.Timedelta(days=1)
+MIN_TRAINING_SESSIONS = 5
 # Prices may begin or end this far inside a window, since the exchange may have been shut.
 LONGEST_HOLIDAY = pd.Timedelta(days=10)
 
@@ -38,22 +41,20 @@ def schedule(
     """
     sessions = sessions if end is None else sessions[sessions <= end]
     first_days = _period_starts(sessions, settings.hold, start)
-    refits = _period_starts(sessions, settings.refit or settings.hold, start)
+    refits = list(_period_starts(sessions, settings.refit or settings.hold, start))
     rebalances, fitted = [], 0
     for row, first_day in first_days.items():
-        due = sum(refit_row <= row for refit_row in refits)
+        due = bisect_right(refits, row)
         rebalances.append(Rebalance(sessions[row - 1], first_day, refit=due > fitted))
         fitted = due
     return rebalances
 
 
-def rebalance_at(sessions: pd.DatetimeIndex, date: pd.Timestamp) -> Rebalance:
-    """A lone rebalance at the last close on or before `date`."""
-    if not sessions[0] <= date <= sessions[-1] + LONGEST_HOLIDAY:
-        raise InputError(
-            f"{date:%Y-%m-%d} is outside the prices, which run {_extent(sessions)}. Choose a date in them."
-        )
-    return Rebalance(sessions[sessions <= date][-1], date + DAY)
+def rebalance_at(sessions: pd.DatetimeIndex, day: pd.Timestamp) -> Rebalance:
+    """A lone rebalance at the last close on or before `day`."""
+    if not sessions[0] <= day <= sessions[-1] + LONGEST_HOLIDAY:
+        raise InputError(f"{day:%Y-%m-%d} is outside the prices, which run {_extent(sessions)}. Choose a date in them.")
+    return Rebalance(sessions[sessions <= day][-1], day + DAY)
 
 
 def windows(sessions: pd.DatetimeIndex, settings: SignalSettings, rebalance: Rebalance) -> Windows:
@@ -67,7 +68,31 @@ def windows(sessions: pd.DatetimeIndex, settings: SignalSettings, rebalance: Reb
             f"{settings.observe} to observe, and the prices begin on {sessions[0]:%Y-%m-%d}. "
             "Choose a later date or a shorter --train."
         )
+    if observe_row - train_row < MIN_TRAINING_SESSIONS:
+        raise InputError(
+            f"--train {settings.train} is too short: it must hold {MIN_TRAINING_SESSIONS} sessions or more."
+        )
     return Windows(slice(train_row, observe_row), slice(observe_row, stop))
+
+
+def period_rebalances(
+    sessions: pd.DatetimeIndex, settings: SignalSettings, start: date | str | None, end: date | str | None
+) -> list[Rebalance]:
+    """The schedule of a simulation period, which the sessions must cover. It defaults to all that they allow."""
+    first = earliest_start(sessions, settings) if start is None else pd.Timestamp(start)
+    last = sessions[-1] if end is None else pd.Timestamp(end)
+    if first is None:
+        raise InputError(
+            f"Too little history: the prices run {_extent(sessions)}, and the first signal needs {settings.train} to "
+            f"train and {settings.observe} to observe. Bring longer prices, or choose a shorter --train."
+        )
+    period = f"{first:%Y-%m-%d} to {last:%Y-%m-%d}"
+    if first <= sessions[0] or first > sessions[-1] or last > sessions[-1] + LONGEST_HOLIDAY:
+        raise InputError(f"{period} is outside the prices, which run {_extent(sessions)}. Change --start or --end.")
+    rebalances = schedule(sessions, settings, first, last)
+    if not rebalances:
+        raise InputError(f"There is no session from {period}. Choose a later --end.")
+    return rebalances
 
 
 def earliest_start(sessions: pd.DatetimeIndex, settings: SignalSettings) -> pd.Timestamp | None:
@@ -79,15 +104,6 @@ def earliest_start(sessions: pd.DatetimeIndex, settings: SignalSettings) -> pd.T
             continue
         return day
     return None
-
-
-def check_period(sessions: pd.DatetimeIndex, start: pd.Timestamp, end: pd.Timestamp) -> None:
-    """Refuse a simulation period that the prices do not cover."""
-    period = f"{start:%Y-%m-%d} to {end:%Y-%m-%d}"
-    if start <= sessions[0] or start > sessions[-1] or end > sessions[-1] + LONGEST_HOLIDAY:
-        raise InputError(f"{period} is outside the prices, which run {_extent(sessions)}. Change --start or --end.")
-    if not ((sessions >= start) & (sessions <= end)).any():
-        raise InputError(f"There is no session from {period}. Put --end after --start.")
 
 
 def _period_starts(sessions: pd.DatetimeIndex, span: str, start: pd.Timestamp) -> dict[int, pd.Timestamp]:

@@ -24,3 +24,9 @@ def _normalise(text: object) -> str:
 
 
 Span = Annotated[str, BeforeValidator(_normalise)]
+
+
+def longest_days(span: str) -> int:
+    """Calendar days that surely cover the span, holidays included."""
+    count, unit = parse_span(span)
+    return {"m": 31 * count, "w": 7 * count, "d": 8 * count // 5 + 14}[unit]

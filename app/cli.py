@@ -1,0 +1,54 @@
+"""The ``clusterpick`` command. Commands import the heavy libraries only when they run."""
+
+import sys
+from collections.abc import Callable
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from ..support.errors import ClusterpickError
+from .commands import backtest, demo, pools, report
+from .options import settings_class, with_options
+
+COMMANDS: dict[str, Callable[..., None]] = {
+    "demo": demo.command,
+    "backtest": backtest.command,
+    "report": report.command,
+    "pools": pools.command,
+}
+GROUPS = {"data": "Download and audit prices.", "paper": "Trade on paper, one session at a time."}
+
+
+def build_cli() -> typer.Typer:
+    cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    cli.callback()(_about)
+    groups = {name: typer.Typer(help=job, no_args_is_help=True) for name, job in GROUPS.items()}
+    classes = filter(None, map(settings_class, COMMANDS.values()))
+    known = {name for settings in classes for name in settings.model_fields}
+    for words, command in COMMANDS.items():
+        group, _, name = words.rpartition(" ")
+        groups.get(group, cli).command(name)(with_options(command, known))
+    for name, commands in groups.items():
+        cli.add_typer(commands, name=name)
+    return cli
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        build_cli()(arguments, prog_name="clusterpick")
+    except (ClusterpickError, OSError) as error:
+        typer.echo(f"Error: {error}", err=True)
+        sys.exit(1)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(version("clusterpick"))
+        raise typer.Exit
+
+
+def _about(
+    _: Annotated[bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")] = False,
+) -> None:
+    """Cluster stocks, rank them within each cluster, trade the pools, and tell the result from luck."""

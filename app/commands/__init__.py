@@ -1,0 +1,1 @@
+"""One module for each command: its settings, its Python function and what it prints."""

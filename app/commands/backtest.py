@@ -1,0 +1,74 @@
+"""``clusterpick backtest``."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pydantic import Field
+
+from ...feeds.settings import DataSettings
+from ...signals.settings import SignalSettings
+from ...strategies.settings import TradingSettings
+from ..console import say, show_table
+from ..settings import OutputSettings, PeriodSettings, WorkSettings, config_text
+
+if TYPE_CHECKING:
+    from ...reports import Run
+    from ..data import Data
+
+
+class BacktestSettings(DataSettings, PeriodSettings, SignalSettings, TradingSettings, WorkSettings, OutputSettings):
+    verify: bool = Field(default=False, description="Work out sampled signals again from data cut at their dates.")
+
+
+def backtest(**options: Any) -> "Run":
+    """Train, rank, trade and study, with the command's options as keywords. Files are written only if `out` is given.
+
+    `prices`, `members` and `sectors` may be DataFrames, `prices` a `Panel`, and `index` a Series.
+    """
+    from ..data import Data, take_tables
+
+    tables = take_tables(options)
+    settings = BacktestSettings(**options)
+    return run_and_write(settings, Data(settings, tables), settings.out and settings.destination("backtest"))
+
+
+def command(settings: BacktestSettings) -> None:
+    """Train, rank, trade and report, over one holding period or many."""
+    from ..data import Data
+
+    out = settings.destination("backtest")
+    show_run(run_and_write(settings, Data(settings, {}), out), out)
+
+
+def run_and_write(settings: BacktestSettings, data: "Data", out: Path | None) -> "Run":
+    from ...reports import study_run, write_run
+    from ...signals.cache import open_cache
+    from ...signals.ranking import elbows_to_frame
+    from ...signals.schedule import period_rebalances
+    from ...signals.verify import verify_signals
+    from ...signals.walk_forward import make_signals
+    from ...strategies import run_backtest
+    from ...support.workers import on_scheduler
+    from ..data import history_start
+    from ..facts import run_facts
+
+    with on_scheduler(settings.scheduler):
+        panel, index = data.panel(history_start(settings, settings.start), settings.end), data.index()
+        rebalances = period_rebalances(panel.dates, settings, settings.start, settings.end)
+        start, end = rebalances[0].first_day.date(), settings.end or panel.dates[-1].date()
+        settings = settings.model_copy(update={"start": start, "end": end})
+        signals = make_signals(panel, start, end, settings, cache=open_cache(settings.cache), jobs=settings.jobs)
+        facts = run_facts(panel, settings)
+        if settings.verify:
+            facts["verified"] = [f"{day:%Y-%m-%d}" for day in verify_signals(signals, rebalances, settings, panel.until)]
+        result = run_backtest(panel, signals, settings, end=end, jobs=settings.jobs)
+    elbow = elbows_to_frame(signals)
+    run = study_run(panel, signals, result, settings, seed=settings.seed, index=index, facts=facts, elbow=elbow)
+    if out:
+        write_run(run, out, config=config_text(settings), jobs=settings.jobs)
+    return run
+
+
+def show_run(run: "Run", out: Path) -> None:
+    show_table(run.summary[["book", "total_return", "p_value"]])
+    say(f"{run.verdict}\nOpen {out / 'index.html'}")

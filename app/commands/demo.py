@@ -1,0 +1,25 @@
+"""``clusterpick demo``."""
+
+from pathlib import Path
+
+from ...signals.settings import SignalSettings
+from ...strategies.settings import TradingSettings
+from ..console import say
+from ..settings import OutputSettings, PeriodSettings, WorkSettings
+from .backtest import BacktestSettings, run_and_write, show_run
+
+
+class DemoSettings(PeriodSettings, SignalSettings, TradingSettings, WorkSettings, OutputSettings):
+    pass
+
+
+def command(settings: DemoSettings) -> None:
+    """Do the whole job offline, on a seeded simulated market. The report goes to runs/demo."""
+    from ...feeds import simulate_market
+    from ..data import Data
+
+    chosen = dict(settings) | {"refit": settings.refit or "6m", "out": settings.out or Path("runs", "demo")}
+    backtest = BacktestSettings(**chosen)
+    out = backtest.destination("demo")
+    say("Simulated market: planted groups, gaps and late listings, and no edge to find.")
+    show_run(run_and_write(backtest, Data(backtest, {"prices": simulate_market(seed=settings.seed)}), out), out)

@@ -1,0 +1,87 @@
+"""Clusters for many rebalances: each distinct fit is done once, in parallel, and kept."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from ..feeds.panel import Panel
+from ..support.arrays import Integers
+from ..support.errors import InputError
+from ..support.workers import run_job, run_jobs, worker_count
+from .cache import FitCache, fit_key
+from .fitting import NETWORKS, Fit, check_cluster_count, describe_compute, fit_window, renumber
+from .inputs import residual_returns, standardise
+from .settings import SignalSettings
+from .universe import Universe
+
+FitRequest = tuple[Universe, SignalSettings]
+
+# Starting workers takes as long as Ward linkage on this many stock-days. A network is about 30 times as slow.
+_WORTH_WORKERS = 2e7
+
+
+def fit_clusters(
+    requests: Sequence[FitRequest], *, cache: FitCache | None = None, jobs: int | None = None
+) -> list[Fit]:
+    """A fit for each request. Each one is saved as it arrives, so an interrupted call resumes."""
+    fits: dict[str | int, Fit] = {}
+    missing: dict[str | int, FitRequest] = {}
+    keys: list[str | int] = []
+    computes = {settings: run_job(describe_compute, settings) for settings in {settings for _, settings in requests}}
+    for position, (universe, settings) in enumerate(requests):
+        key: str | int = position  # a user's own clusterer is never cached, since its code is unknown
+        fit = _without_training(universe, settings)
+        if fit is None:
+            check_cluster_count(len(universe.columns), settings, universe.rebalance.as_of)
+            if isinstance(settings.model, str):
+                key = fit_key(universe.training_bars(), settings, computes[settings])
+                fit = cache.load(key) if cache else None
+        if fit is None:
+            missing[key] = (universe, settings)
+        else:
+            fits[key] = fit
+        keys.append(key)
+
+    threads = max((computes[settings]["threads"] for _, settings in missing.values()), default=1)
+    workers = worker_count(jobs) // threads if sum(map(_effort, missing.values())) > _WORTH_WORKERS else 1
+    work = ((universe.training_bars(), settings) for universe, settings in missing.values())
+    done = run_jobs(_fit, work, total=len(missing), label="Fitting clusters", workers=max(workers, 1))
+    for key, fit in zip(missing, done, strict=True):
+        fits[key] = fit
+        if cache and isinstance(key, str):
+            cache.save(key, fit)
+    return [fits[key] for key in keys]
+
+
+def adopt(universe: Universe, known: pd.Series) -> Integers:
+    """Labels from `known`, by symbol. A stock that has none joins the cluster it moved with most in training."""
+    labels = pd.factorize(known.reindex(universe.symbols))[0]
+    strangers = labels < 0
+    if strangers.any():
+        returns = residual_returns(universe.training_bars())
+        totals = np.zeros((labels.max() + 1, returns.shape[1]))
+        np.add.at(totals, labels[~strangers], returns[~strangers])
+        labels[strangers] = (returns[strangers] @ standardise(totals).T).argmax(axis=1)
+    return renumber(labels)
+
+
+def _without_training(universe: Universe, settings: SignalSettings) -> Fit | None:
+    if settings.model == "sectors" and len(universe.columns):
+        sectors = universe.panel.sectors
+        if sectors is None or not (sectors[universe.symbols] != "").any():
+            raise InputError("--model sectors needs a sector for the eligible stocks. Pass a file with --sectors.")
+        return Fit(adopt(universe, sectors[sectors != ""]))
+    if settings.model == "none" or not len(universe.columns):
+        return Fit(np.zeros(len(universe.columns), np.int64))
+    return None
+
+
+def _effort(request: FitRequest) -> int:
+    universe, settings = request
+    stock_days: int = len(universe.columns) * (universe.windows.train.stop - universe.windows.train.start)
+    return stock_days * (30 if settings.model in (*NETWORKS, "kshape") or settings.clusters == "elbow" else 1)
+
+
+def _fit(job: tuple[Panel, SignalSettings]) -> Fit:
+    return fit_window(*job)
