@@ -1,0 +1,1 @@
+"""Users' files and DataFrames, read by general rules into rows of bars."""

@@ -1,0 +1,60 @@
+"""One spelling for each symbol: ``BRK.B`` for a share class, ``600519.SH`` for an A-share."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from .settings import Market
+
+_EXCHANGES = {
+    **dict.fromkeys(("SH", "SS", "SHA", "SSE", "SHSE", "XSHG"), "SH"),
+    **dict.fromkeys(("SZ", "SHE", "SZSE", "XSHE"), "SZ"),
+    **dict.fromkeys(("BJ", "BJSE"), "BJ"),
+}
+_EXCHANGE = "|".join(sorted(_EXCHANGES, key=len, reverse=True))
+_CODE_WITH_EXCHANGE = re.compile(
+    rf"(?<![A-Z\d])(?:({_EXCHANGE})[-.#_: ]?(\d{{6}})|(\d{{6}})[-._ ]?({_EXCHANGE}))(?![A-Z\d])"
+)
+_BARE_A_SHARE = re.compile(r"(?<![A-Z\d.])(?:60[0135]|68[89]|00[0-3]|30[0-2])\d{3}(?![A-Z\d]|\.[A-Z])")
+_US_LISTING = re.compile(r"^(?:NYSE|NASDAQ|AMEX):\s*|[. ]US(?: EQUITY)?$")
+_SHARE_CLASS = re.compile(r"^([A-Z]{1,5})[-/_ ]([A-CK])$")
+_FILE_NAME_FILLER = re.compile(
+    r"(?i)(historical|history|stock|daily|share)?(data|prices?|quotes?|bars)?|ohlcv?|eod|1?d|us|nyse|nasdaq|to|copy"
+    r"|adj(usted)?|raw|[qh]fq|(19|20)\d\d(-?\d\d){0,2}|\(\d+\)|-"
+)
+
+
+def normalise_symbol(text: str, market: Market = "other") -> str:
+    """The symbol as clusterpick spells it. Only in `csi300` is a short number a code that lost its leading zeros."""
+    symbol = unicodedata.normalize("NFKC", text).strip().upper()
+    symbol = re.sub(r'^="(.*)"$|^\'', r"\1", symbol)  # two ways to keep a code as text in a spreadsheet
+    symbol = re.sub(r"^(\d+)\.0$", r"\1", symbol)
+    if market == "csi300":
+        symbol = re.sub(rf"^\d{{1,5}}(?=$|\.(?:{_EXCHANGE})$)", lambda code: code[0].zfill(6), symbol)
+    if named := _CODE_WITH_EXCHANGE.fullmatch(symbol):
+        return f"{named[2] or named[3]}.{_EXCHANGES[named[1] or named[4]]}"
+    if _BARE_A_SHARE.fullmatch(symbol) or (market == "csi300" and re.fullmatch(r"\d{6}", symbol)):
+        return f"{symbol}.{_exchange_of(symbol)}"
+    return _SHARE_CLASS.sub(r"\1.\2", _US_LISTING.sub("", symbol))
+
+
+def spelling_market(symbols: Iterable[str], market: Market) -> Market:
+    """The market whose spelling applies: among A-shares, short numbers are A-shares too."""
+    a_shares = (re.fullmatch(r"\d{6}\.(SH|SZ|BJ)", normalise_symbol(symbol)) for symbol in symbols)
+    return "csi300" if market == "other" and any(a_shares) else market
+
+
+def symbol_in_name(name: str) -> str:
+    """The symbol in the name of a file or sheet, such as ``AAPL Historical Data`` or ``daily_sh600519``."""
+    if code := _CODE_WITH_EXCHANGE.search(name.upper()) or _BARE_A_SHARE.search(name.upper()):
+        return code[0]
+    words = re.split(r"[_\s]+", re.sub(r"(?i)(?<![A-Z])([A-Z]{1,5})[_ ]([A-CK])(?![A-Z\d])", r"\1.\2", name).strip())
+    telling = [word for word in words if not _FILE_NAME_FILLER.fullmatch(word)]
+    capitals = [word for word in telling or words if word.isupper()]
+    return capitals[0] if len(capitals) == 1 else "_".join(telling or words[:1])
+
+
+def _exchange_of(code: str) -> str:
+    if code.startswith(("4", "8", "92")):
+        return "BJ"
+    return "SH" if code.startswith(("5", "6", "9")) else "SZ"
