@@ -49,6 +49,8 @@ def _show_version(wanted: bool) -> None:
 
 
 def _about(
-    _: Annotated[bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")] = False,
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
 ) -> None:
     """Cluster stocks, rank them within each cluster, trade the pools, and tell the result from luck."""

@@ -42,7 +42,7 @@ class Data:
         if isinstance(prices, Panel):
             return prices
         if prices is not None:
-            return load_panel(prices, market=settings.market, **labels)
+            return load_panel(prices, **labels, **settings.reading())
         from ..feeds.download.panel import stored_panel
 
         end = pd.Timestamp(last or datetime.date.today())
@@ -51,7 +51,7 @@ class Data:
 
     def index(self) -> pd.Series | None:
         index = self._source("index")
-        return index if index is None or isinstance(index, pd.Series) else load_index(index, self.settings.market)
+        return index if index is None or isinstance(index, pd.Series) else load_index(index, **self.settings.reading())
 
     def _source(self, name: str) -> Any:
         return self.tables.get(name, getattr(self.settings, name))

@@ -26,7 +26,9 @@ def _parse_day(day: object) -> object:
         raise ValueError("write a real date as YYYY-MM-DD") from None
 
 
-Day = Annotated[datetime.date, Field(ge=datetime.date(1800, 1, 1), le=datetime.date(2200, 1, 1)), BeforeValidator(_parse_day)]
+Day = Annotated[
+    datetime.date, Field(ge=datetime.date(1800, 1, 1), le=datetime.date(2200, 1, 1)), BeforeValidator(_parse_day)
+]
 
 
 class PeriodSettings(Options):
@@ -68,7 +70,9 @@ def read_config(path: Path, wanted: type[Options], known: Collection[str]) -> di
             is_path = holds_path(wanted, name) and isinstance(value, str)
             values[name] = path.parent / Path(value).expanduser() if is_path else value
         elif name not in known:
-            raise InputError(f"--config {path} sets {key!r}, which is not a setting. Check its spelling against --help.")
+            raise InputError(
+                f"--config {path} sets {key!r}, which is not a setting. Check its spelling against --help."
+            )
     return values
 
 
@@ -81,7 +85,10 @@ def repeatable(settings: Options) -> dict[str, Any]:
     """The settings that decide a result, as plain values, with absolute paths."""
     incidental = {*WorkSettings.model_fields, *OutputSettings.model_fields}
     values = settings.model_dump(mode="json", exclude_none=True, exclude=incidental, fallback=repr)
-    return {name: os.fspath(Path(value).resolve()) if holds_path(type(settings), name) else value for name, value in values.items()}
+    return {
+        name: os.fspath(Path(value).resolve()) if holds_path(type(settings), name) else value
+        for name, value in values.items()
+    }
 
 
 def config_text(settings: Options) -> str:

@@ -13,7 +13,6 @@ from zipfile import BadZipFile
 import numpy as np
 from platformdirs import user_cache_path
 
-from ..feeds.panel import Panel
 from ..support.files import atomic_path
 from .fitting import Fit
 from .settings import SignalSettings
@@ -42,10 +41,10 @@ def open_cache(folder: Path | None = None) -> FitCache:
     return FitCache(Path(folder or os.environ.get("CLUSTERPICK_CACHE") or user_cache_path("clusterpick") / "fits"))
 
 
-def fit_key(bars: Panel, settings: SignalSettings, compute: Mapping[str, object]) -> str:
+def fit_key(window_hash: str, settings: SignalSettings, compute: Mapping[str, object]) -> str:
     """A hash of the window's values, the model's settings, the hardware's, and the code that fits."""
-    model = (settings.model, settings.clusters, settings.epochs, settings.seed)
-    return hashlib.sha256(repr((bars.fingerprint, model, sorted(compute.items()), _code_hash())).encode()).hexdigest()
+    model = (settings.model, settings.rebased, settings.clusters, settings.epochs, settings.seed)
+    return hashlib.sha256(repr((window_hash, model, sorted(compute.items()), _code_hash())).encode()).hexdigest()
 
 
 @cache

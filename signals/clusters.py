@@ -1,6 +1,8 @@
 """Clusters for many rebalances: each distinct fit is done once, in parallel, and kept."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,33 +24,32 @@ _WORTH_WORKERS = 2e7
 
 
 def fit_clusters(
-    requests: Sequence[FitRequest], *, cache: FitCache | None = None, jobs: int | None = None
+    requests: Sequence[FitRequest], *, cache: FitCache | None = None, jobs: int | None = None, embeddings: bool = True
 ) -> list[Fit]:
     """A fit for each request. Each one is saved as it arrives, so an interrupted call resumes."""
+    computes = {settings: run_job(describe_compute, settings) for settings in {settings for _, settings in requests}}
+    keys = list(_keys(requests, computes))
     fits: dict[str | int, Fit] = {}
     missing: dict[str | int, FitRequest] = {}
-    keys: list[str | int] = []
-    computes = {settings: run_job(describe_compute, settings) for settings in {settings for _, settings in requests}}
-    for position, (universe, settings) in enumerate(requests):
-        key: str | int = position  # a user's own clusterer is never cached, since its code is unknown
-        fit = _without_training(universe, settings)
-        if fit is None:
-            check_cluster_count(len(universe.columns), settings, universe.rebalance.as_of)
-            if isinstance(settings.model, str):
-                key = fit_key(universe.training_bars(), settings, computes[settings])
-                fit = cache.load(key) if cache else None
-        if fit is None:
-            missing[key] = (universe, settings)
+
+    def keep(key: str | int, fit: Fit) -> None:
+        fits[key] = fit if embeddings else replace(fit, embedding=None)
+
+    for key, (universe, settings) in dict(zip(keys, requests, strict=True)).items():
+        if not _needs_training(universe, settings):
+            keep(key, Fit(_given_labels(universe, settings)))
+        elif cache and isinstance(key, str) and (saved := cache.load(key)):
+            keep(key, saved)
         else:
-            fits[key] = fit
-        keys.append(key)
+            check_cluster_count(len(universe.columns), settings, universe.rebalance.as_of)
+            missing[key] = (universe, settings)
 
     threads = max((computes[settings]["threads"] for _, settings in missing.values()), default=1)
     workers = worker_count(jobs) // threads if sum(map(_effort, missing.values())) > _WORTH_WORKERS else 1
     work = ((universe.training_bars(), settings) for universe, settings in missing.values())
     done = run_jobs(_fit, work, total=len(missing), label="Fitting clusters", workers=max(workers, 1))
     for key, fit in zip(missing, done, strict=True):
-        fits[key] = fit
+        keep(key, fit)
         if cache and isinstance(key, str):
             cache.save(key, fit)
     return [fits[key] for key in keys]
@@ -66,15 +67,31 @@ def adopt(universe: Universe, known: pd.Series) -> Integers:
     return renumber(labels)
 
 
-def _without_training(universe: Universe, settings: SignalSettings) -> Fit | None:
-    if settings.model == "sectors" and len(universe.columns):
-        sectors = universe.panel.sectors
-        if sectors is None or not (sectors[universe.symbols] != "").any():
-            raise InputError("--model sectors needs a sector for the eligible stocks. Pass a file with --sectors.")
-        return Fit(adopt(universe, sectors[sectors != ""]))
+def _keys(requests: Sequence[FitRequest], computes: Mapping[SignalSettings, Any]) -> Iterator[str | int]:
+    """Each fit's cache key, or just its position: a user's own clusterer is not cached, since its code is unknown."""
+    hashes: dict[object, str] = {}
+    for position, (universe, settings) in enumerate(requests):
+        if _needs_training(universe, settings) and isinstance(settings.model, str):
+            train = universe.windows.train
+            window = (universe.panel, train.start, train.stop, universe.columns.tobytes())
+            if window not in hashes:
+                hashes[window] = universe.training_bars().fingerprint
+            yield fit_key(hashes[window], settings, computes[settings])
+        else:
+            yield position
+
+
+def _needs_training(universe: Universe, settings: SignalSettings) -> bool:
+    return settings.model not in ("sectors", "none") and len(universe.columns) > 0
+
+
+def _given_labels(universe: Universe, settings: SignalSettings) -> Integers:
     if settings.model == "none" or not len(universe.columns):
-        return Fit(np.zeros(len(universe.columns), np.int64))
-    return None
+        return np.zeros(len(universe.columns), np.int64)
+    sectors = universe.panel.sectors
+    if sectors is None or not (sectors[universe.symbols] != "").any():
+        raise InputError("--model sectors needs a sector for the eligible stocks. Pass a file with --sectors.")
+    return adopt(universe, sectors[sectors != ""])
 
 
 def _effort(request: FitRequest) -> int:

@@ -39,6 +39,10 @@ def describe_compute(settings: SignalSettings) -> dict[str, Any]:
     return {"device": device, "precision": resolve_precision(device), "threads": threads}
 
 
+def default_cluster_count(stocks: int) -> int:
+    return max(round(CLUSTERS_PER_STOCK * stocks), 1)
+
+
 def check_cluster_count(stocks: int, settings: SignalSettings, as_of: pd.Timestamp) -> None:
     if isinstance(settings.clusters, int) and settings.clusters > stocks:
         raise InputError(
@@ -55,13 +59,13 @@ def fit_window(bars: Panel, settings: SignalSettings) -> Fit:
 
     stocks, threads, curve = len(bars.symbols), describe_compute(settings)["threads"], None
     with limited_threads(threads):
-        inputs = model_inputs(bars, settings.model)
+        inputs = model_inputs(bars, settings.model, settings.rebased)
         if settings.clusters == "elbow":
             elbow = find_elbow(inputs.reshape(stocks, -1), settings.seed)
             count = int(elbow.knee)
             curve = np.column_stack([elbow.clusters, elbow.sse, np.equal(elbow.clusters, count)])
         else:
-            count = settings.clusters or max(round(CLUSTERS_PER_STOCK * stocks), 1)
+            count = settings.clusters or default_cluster_count(stocks)
     if not isinstance(settings.model, str):
         model = _users_model(settings, count)
     elif count in (1, stocks):  # only one partition exists

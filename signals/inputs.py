@@ -6,14 +6,14 @@ from ..feeds.panel import Panel
 from ..support.arrays import Floats
 
 
-def model_inputs(bars: Panel, model: object) -> np.ndarray:
+def model_inputs(bars: Panel, model: object, rebased: bool = False) -> np.ndarray:
     """The input of a named model, or of a user's own clusterer."""
     if model == "tcn":
         from .channels import tcn_inputs
 
         return tcn_inputs(bars)
     if model in ("tcn-published", "dec", "kmeans", "kshape", "spectral"):
-        return standardise(price_ratios(bars))
+        return rebased_prices(bars) if rebased else standardise(price_ratios(bars))
     return residual_returns(bars)
 
 

@@ -40,6 +40,7 @@ class SignalSettings(Options):
     refit: Span | None = Field(default=None, description="Time between fits; else at every rebalance.")
     model: Model = Field(default="tcn", description=f"One of {', '.join(MODEL_NAMES)}.")
     clusters: Clusters | None = Field(default=None, description="A number, or elbow; else 0.31 of the eligible stocks.")
+    rebased: bool = Field(default=False, description="Show the paper's models prices rebased to 1, not daily ratios.")
     epochs: int | None = Field(default=None, ge=0, description="Pre-training passes; else the model's own number.")
     seed: int = Field(default=0, ge=0, lt=2**32, description="Seeds the model and the statistics.")
     device: Literal["auto", "cpu", "cuda"] = Field(default="auto", description="Where networks train.")

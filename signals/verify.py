@@ -11,7 +11,7 @@ from ..support.progress import track
 from .ranking import Signal
 from .schedule import Rebalance
 from .settings import SignalSettings
-from .walk_forward import signals_for
+from .walk_forward import next_signal
 
 SAMPLES = 5
 
@@ -32,9 +32,10 @@ def verify_signals(
     for position in track(sampled, "Verifying signals"):
         signal = signals[position]
         last_refit = max(earlier for earlier in range(position + 1) if rebalances[earlier].refit)
-        steps = [rebalances[step] for step in sorted({last_refit, position})]
-        again = signals_for(data_until(signal.as_of), steps, settings)[-1]
-        if not again.to_frame().equals(signal.to_frame()):
+        again = None
+        for step in sorted({last_refit, position}):
+            again = next_signal(data_until(rebalances[step].as_of), rebalances[step], settings, again)
+        if again is None or not again.to_frame().equals(signal.to_frame()):
             raise VerificationError(
                 f"--verify failed: the signal of {signal.as_of:%Y-%m-%d} differs when it is worked out again from "
                 "data cut at that date. Either later data reached it, or the fit is not repeatable. Do not trust it."

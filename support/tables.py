@@ -24,9 +24,7 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
 
 def read_csv(path: Path, *, text: Collection[str] = ("symbol",), dates: Collection[str] = ()) -> pd.DataFrame:
     """Read what `write_csv` wrote. Columns named in `text` keep their spelling: ``NA`` and ``000001`` are symbols."""
-    table = pd.read_csv(
-        path, dtype=dict.fromkeys(text, str), keep_default_na=False, na_values=[""], float_precision="round_trip"
-    )
+    table = pd.read_csv(path, dtype=dict.fromkeys(text, str), keep_default_na=False, na_values=[""])
     for name in table.columns.intersection(list(text)):
         table[name] = table[name].fillna("").str.removeprefix("'")
     for name in table.columns.intersection(list(dates)):

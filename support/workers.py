@@ -1,26 +1,28 @@
-"""Independent jobs on this machine's cores, or on a Dask cluster, through joblib."""
+"""Independent jobs on this machine's cores, through joblib, or on a Dask cluster."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-from .errors import ClusterpickError, InputError
+from .errors import InputError
 from .progress import track
+
+if TYPE_CHECKING:
+    from .cluster import Cluster
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
-CONNECT_SECONDS = 5
-
-_remote: ContextVar[bool] = ContextVar("remote", default=False)
+_cluster: ContextVar["Cluster | None"] = ContextVar("cluster", default=None)
 
 
 def worker_count(jobs: int | None) -> int:
-    """`jobs`, or else one for each core that this process may use."""
+    """The cluster's workers if one is in use, else `jobs`, else one for each core that this process may use."""
     from joblib import cpu_count
 
-    return jobs or int(cpu_count())
+    cluster = _cluster.get()
+    return cluster.worker_count() if cluster else jobs or int(cpu_count())
 
 
 def run_jobs(
@@ -32,11 +34,12 @@ def run_jobs(
     """
     from joblib import Parallel, delayed
 
-    count = -1 if _remote.get() else min(total, worker_count(workers))
-    if count in (0, 1):
-        results = map(work, jobs)
-    else:
+    if cluster := _cluster.get():
+        results = cluster.map(work, jobs)
+    elif (count := min(total, worker_count(workers))) > 1:
         results = Parallel(n_jobs=count, return_as="generator", batch_size=1)(delayed(work)(job) for job in jobs)
+    else:
+        results = map(work, jobs)
     return track(results, label, total) if total > 1 else results
 
 
@@ -52,19 +55,13 @@ def on_scheduler(address: str | None) -> Iterator[None]:
     if address is None:
         yield
         return
-    from joblib import parallel_config
-
     try:
-        from distributed import Client
+        from .cluster import connect
     except ImportError:
         raise InputError('--scheduler needs Dask: install clusterpick with its "dask" extra.') from None
-    try:
-        client = Client(address, timeout=CONNECT_SECONDS)
-    except (OSError, ValueError):
-        raise ClusterpickError(f"No Dask scheduler answers at {address}. Start one with `dask scheduler`.") from None
-    token = _remote.set(True)
-    try:
-        with client, parallel_config(backend="dask"):
+    with connect(address) as cluster:
+        token = _cluster.set(cluster)
+        try:
             yield
-    finally:
-        _remote.reset(token)
+        finally:
+            _cluster.reset(token)

@@ -60,7 +60,9 @@ def run_and_write(settings: BacktestSettings, data: "Data", out: Path | None) ->
         signals = make_signals(panel, start, end, settings, cache=open_cache(settings.cache), jobs=settings.jobs)
         facts = run_facts(panel, settings)
         if settings.verify:
-            facts["verified"] = [f"{day:%Y-%m-%d}" for day in verify_signals(signals, rebalances, settings, panel.until)]
+            facts["verified"] = [
+                f"{day:%Y-%m-%d}" for day in verify_signals(signals, rebalances, settings, panel.until)
+            ]
         result = run_backtest(panel, signals, settings, end=end, jobs=settings.jobs)
     elbow = elbows_to_frame(signals)
     run = study_run(panel, signals, result, settings, seed=settings.seed, index=index, facts=facts, elbow=elbow)

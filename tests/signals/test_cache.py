@@ -1,0 +1,87 @@
+import pickle
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from clusterpick.feeds import simulate_market
+from clusterpick.signals import SignalSettings, cache, clusters, make_signals, open_cache, signals_to_frame
+from tests.kit.panels import with_another_future
+
+MARKET = simulate_market(20, "2019-06-01", "2020-03-31", messy=False)
+
+
+@pytest.fixture
+def fits(monkeypatch):
+    """The last training day of each fit that really ran."""
+    done, real = [], clusters.fit_window
+    monkeypatch.setattr(clusters, "fit_window", lambda bars, how: done.append(bars.dates[-1]) or real(bars, how))
+    return done
+
+
+def signals(folder, panel=MARKET, **options):
+    settings = SignalSettings(**{"train": "4m", "observe": "1m", "model": "ward"} | options)
+    return signals_to_frame(make_signals(panel, "2020-01-01", None, settings, cache=open_cache(folder)))
+
+
+def test_a_second_run_trains_nothing_even_if_later_data_changed(tmp_path, fits):
+    first = signals(tmp_path)
+    assert signals(tmp_path).equals(first)
+    signals(tmp_path, with_another_future(MARKET, "2020-03-01"))
+    assert len(fits) == 3
+
+
+def test_one_changed_price_retrains_the_windows_that_hold_it(tmp_path, fits):
+    signals(tmp_path)
+    adj_close = MARKET.adj_close.copy()
+    adj_close[MARKET.dates.get_loc("2019-12-16"), 3] += 1e-9
+    signals(tmp_path, replace(MARKET, adj_close=adj_close))
+    assert fits[3:] == fits[1:3]
+
+
+@pytest.mark.parametrize("change", [{"seed": 1}, {"clusters": 3}, {"model": "kmeans"}, {"threads": 2}, {"epochs": 1}])
+def test_other_settings_retrain(tmp_path, fits, change):
+    signals(tmp_path)
+    signals(tmp_path, **change)
+    assert len(fits) == 6
+
+
+def test_other_model_code_retrains(tmp_path, fits, monkeypatch):
+    signals(tmp_path)
+    monkeypatch.setattr(cache, "_code_hash", lambda: "edited")
+    signals(tmp_path)
+    assert len(fits) == 6
+
+
+def test_an_interrupted_run_resumes(tmp_path, fits, monkeypatch):
+    counted = clusters.fit_window
+
+    def interrupted(bars, settings):
+        if len(fits) == 2:
+            raise KeyboardInterrupt
+        return counted(bars, settings)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
+        patch.setattr(clusters, "fit_window", interrupted)
+        signals(tmp_path)
+    signals(tmp_path)
+    assert len(fits) == len(set(fits)) == 3
+
+
+class Payload:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return self.path.touch, ()
+
+
+def test_damaged_or_pickled_entries_are_fitted_again_and_never_run(tmp_path, fits):
+    first, trap = signals(tmp_path), tmp_path / "ran"
+    cut, pickled, smuggled = tmp_path.glob("*.npz")
+    cut.write_bytes(cut.read_bytes()[:100])
+    pickled.write_bytes(pickle.dumps(Payload(trap)))
+    np.savez(smuggled, labels=np.array([Payload(trap)]), seconds=0)
+    assert signals(tmp_path).equals(first)
+    assert len(fits) == 6
+    assert not trap.exists()

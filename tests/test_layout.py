@@ -1,0 +1,63 @@
+"""The import rules between folders, and that every folder is packaged."""
+
+import ast
+import importlib
+import tomllib
+from importlib.util import resolve_name
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+MAY_IMPORT = {
+    "support": set(),
+    "feeds": set(),
+    "models": set(),
+    "signals": {"feeds", "models"},
+    "strategies": {"feeds", "signals"},
+    "reports": {"feeds", "models", "signals", "strategies"},
+    "app": {"feeds", "models", "signals", "strategies", "reports"},
+}
+SOURCES = [path.relative_to(ROOT) for folder in MAY_IMPORT for path in sorted((ROOT / folder).rglob("*.py"))]
+
+
+def broken_rules(path, source):
+    folder = path.parts[0]
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            modules = [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            base = resolve_name("." * node.level + (node.module or ""), ".".join(["clusterpick", *path.parts[:-1]]))
+            modules = [f"{base}.{alias.name}" for alias in node.names]
+        else:
+            continue
+        for library, *inside in (module.split(".") for module in modules):
+            if library == "torch" and folder != "models":
+                yield "torch"
+            if library == "clusterpick" and inside[0] not in {folder, "support", *MAY_IMPORT[folder]}:
+                yield inside[0]
+
+
+def test_folders_import_only_what_they_may():
+    broken = {str(path): list(broken_rules(path, (ROOT / path).read_text(encoding="utf-8"))) for path in SOURCES}
+    assert {path: imports for path, imports in broken.items() if imports} == {}
+
+
+@pytest.mark.parametrize(
+    ("source", "broken"),
+    [("from ..models.tcn import x", "models"), ("from .. import app", "app"), ("def f():\n import torch.nn", "torch")],
+)
+def test_a_planted_import_is_caught(source, broken):
+    assert list(broken_rules(Path("strategies/x.py"), source)) == [broken]
+
+
+def test_every_folder_of_source_is_packaged():
+    packaged = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["tool"]["setuptools"]["packages"]
+    assert set(packaged) == {".".join(["clusterpick", *path.parts[:-1]]) for path in SOURCES}
+
+
+@pytest.mark.parametrize("folder", MAY_IMPORT)
+def test_every_public_name_loads_and_is_not_a_module(folder):
+    package = importlib.import_module(f"clusterpick.{folder}")
+    assert package.__all__
+    assert all(not isinstance(getattr(package, name), type(package)) for name in package.__all__)
