@@ -1,6 +1,10 @@
-"""The dilated causal convolution of Eq. 1, on (series, days, channels): the layout that CPUs and GPUs run fastest."""
+"""The two dilated causal convolutions (Eq. 1) of a residual block, with a backward pass written for speed.
 
-from typing import Any
+Arrays are (series, days, channels), the layout that CPUs and GPUs convolve fastest. Each ReLU writes its result
+straight into the padded input of the next convolution, so padding costs no sweep of its own.
+"""
+
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -9,44 +13,98 @@ from torch.nn import functional
 TAPS = 3
 
 
-def convolve(x: Tensor, weight: Tensor, bias: Tensor | None, dilation: int) -> Tensor:
-    """The full convolution, ``2 * dilation`` days longer than `x`. Its first days are the causal ones."""
-    image = x[:, None].permute(0, 3, 1, 2)
-    kernel = weight[:, :, None].contiguous(memory_format=torch.channels_last)
-    out = functional.conv2d(image, kernel, bias, padding=(0, (TAPS - 1) * dilation), dilation=(1, dilation))
-    return out[:, :, 0].mT
+class Layer(NamedTuple):
+    """A convolution, a ReLU and channel dropout, as drawn for one batch."""
+
+    weight: Tensor  # (outputs, inputs, taps), the oldest day first
+    bias: Tensor
+    # (series, 1, outputs): 0 for a dropped channel, else infinite, so that one clamp is both ReLU and dropout.
+    ceiling: Tensor
+
+    def for_series(self, part: slice) -> "Layer":
+        return self._replace(ceiling=self.ceiling[part])
+
+    def run(self, padded: Tensor, dilation: int, out: Tensor | None = None) -> Tensor:
+        """The layer's output, without gradients."""
+        convolved = _convolve(padded, self.weight, self.bias, dilation)
+        return torch.clamp(
+            convolved, torch.zeros_like(self.ceiling), self.ceiling, out=convolved if out is None else out
+        )
 
 
-def rectify(x: Tensor, ceiling: Tensor | None, out: Tensor | None = None) -> Tensor:
-    """ReLU and channel dropout in one sweep: `ceiling` is 0 for a dropped channel and infinite for a kept one."""
-    if ceiling is None:
-        return torch.clamp(x, min=0, out=out)
-    return torch.clamp(x, torch.zeros_like(ceiling), ceiling, out=out)
+def as_image(x: Tensor) -> Tensor:
+    """A view of `x` as channels-last images one pixel high."""
+    return x[:, None].permute(0, 3, 1, 2)
 
 
-class RectifiedConvolution(torch.autograd.Function):
-    """Convolution, ReLU and dropout as one step, which keeps only its output for the backward pass."""
+def branch(x: Tensor, first: Layer, second: Layer, dilation: int, rectify: bool) -> tuple[Tensor, Tensor]:
+    """The block's input, which is ReLU of `x` if `rectify`, and the output of its two layers."""
+    outputs: tuple[Tensor, Tensor] = _Branch.apply(x, *first, *second, dilation, rectify)
+    return outputs
+
+
+class _Branch(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, *arguments: Any) -> tuple[Tensor, Tensor]:
+        first, second = Layer(*arguments[:3]), Layer(*arguments[3:6])
+        ctx.dilation, ctx.rectify = dilation, rectify = arguments[6:]
+        reach = (TAPS - 1) * dilation
+        padded_input, block_input = _with_margin(x, x.shape[2], before=reach)
+        torch.clamp(x, min=0 if rectify else -torch.inf, out=block_input)
+        padded_hidden, hidden = _with_margin(x, len(first.weight), before=reach)
+        first.run(padded_input, dilation, out=hidden)
+        out = second.run(padded_hidden, dilation)
+        ctx.save_for_backward(padded_input, padded_hidden, out, first.weight, second.weight)
+        return block_input, out
 
     @staticmethod
-    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor, ceiling: Tensor | None, dilation: int) -> Tensor:
-        out = rectify(convolve(x, weight, bias, dilation)[:, : x.shape[1]], ceiling)
-        ctx.save_for_backward(x, weight, out)
-        ctx.dilation = dilation
-        return out
+    def backward(ctx: Any, grad_block_input: Tensor, grad: Tensor) -> tuple[Tensor | None, ...]:
+        padded_input, padded_hidden, out, first_weight, second_weight = ctx.saved_tensors
+        dilation, days = ctx.dilation, out.shape[1]
+        # A gradient flows from later days, so its margin comes after it.
+        padded_grad, grad_convolved = _with_margin(out, out.shape[2], after=(TAPS - 1) * dilation)
+        _through_relu(grad, out, into=grad_convolved)
+        grad, *grad_second = _gradients(padded_hidden, second_weight, padded_grad, dilation)
+        _through_relu(grad, padded_hidden[:, -days:], into=grad_convolved)
+        grad, *grad_first = _gradients(padded_input, first_weight, padded_grad, dilation)
+        grad += grad_block_input
+        if ctx.rectify:
+            _through_relu(grad, padded_input[:, -days:], into=grad)
+        return grad, *grad_first, None, *grad_second, None, None, None
 
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        x, weight, out = ctx.saved_tensors
-        grad = torch.ops.aten.threshold_backward(grad, out, 0)
-        grad_x = None
-        if ctx.needs_input_grad[0]:
-            grad_x = convolve(grad, weight.transpose(0, 1).flip(2), None, ctx.dilation)[:, -x.shape[1] :]
-        return grad_x, _weight_gradient(x, grad, ctx.dilation), grad.sum((0, 1)), None, None
+
+def _with_margin(like: Tensor, channels: int, before: int = 0, after: int = 0) -> tuple[Tensor, Tensor]:
+    """A new array with days of zeros before and after, and a view of the days between, which are left to fill."""
+    series, days, _ = like.shape
+    padded = like.new_empty(series, before + days + after, channels)
+    padded[:, :before].zero_()
+    padded[:, before + days :].zero_()
+    return padded, padded[:, before : before + days]
 
 
-def _weight_gradient(x: Tensor, grad: Tensor, dilation: int) -> Tensor:
-    days = x.shape[1]
-    lags = [min(tap * dilation, days) for tap in reversed(range(TAPS))]
-    if x.shape[2] < grad.shape[2]:
-        return torch.stack([(x[:, : days - lag].mT @ grad[:, lag:]).sum(0).T for lag in lags], dim=2)
-    return torch.stack([(grad[:, lag:].mT @ x[:, : days - lag]).sum(0) for lag in lags], dim=2)
+def _convolve(padded: Tensor, weight: Tensor, bias: Tensor | None, dilation: int) -> Tensor:
+    kernel = weight[:, :, None].to(padded.dtype, memory_format=torch.channels_last)
+    bias = None if bias is None else bias.to(padded.dtype)
+    return functional.conv2d(as_image(padded), kernel, bias, dilation=(1, dilation))[:, :, 0].mT
+
+
+def _through_relu(grad: Tensor, output: Tensor, into: Tensor) -> None:
+    torch.ops.aten.threshold_backward.grad_input(grad, output, 0, grad_input=into)
+
+
+def _gradients(padded: Tensor, weight: Tensor, padded_grad: Tensor, dilation: int) -> tuple[Tensor, Tensor, Tensor]:
+    """A convolution's gradients for its input, weight and bias."""
+    grad_input = _convolve(padded_grad, weight.transpose(0, 1).flip(2), None, dilation)
+    return grad_input, _weight_gradient(padded, padded_grad, dilation), padded_grad.sum((0, 1))
+
+
+def _weight_gradient(padded: Tensor, padded_grad: Tensor, dilation: int) -> Tensor:
+    reach = (TAPS - 1) * dilation
+    if padded.is_cpu and padded.dtype == torch.bfloat16:
+        # bfloat16 products need their operands repacked: oneDNN does that once, not once for each tap.
+        shape = (padded_grad.shape[2], padded.shape[2], 1, TAPS)
+        grad = as_image(padded_grad[:, :-reach])
+        return torch.nn.grad.conv2d_weight(as_image(padded), shape, grad, dilation=(1, dilation))[:, :, 0]
+    # With the series laid end to end, each tap is one product; the margins keep neighbouring series apart.
+    rows, grad = padded.flatten(0, 1), padded_grad.flatten(0, 1)[:-reach].T
+    return torch.stack([grad @ rows[tap * dilation :][: grad.shape[1]] for tap in range(TAPS)], dim=2)
