@@ -1,66 +1,121 @@
 """From files or DataFrames to a validated, audited `Panel`."""
 
+import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ..support.arrays import Flags
+from ..support.errors import InputError
+from .audit import audit, unpriced_members
+from .files.prices import Prices, Rows, read_prices
+from .files.sources import Source
+from .findings import Finding, findings_table, some_of
+from .grid import Grid, lay_out
+from .membership import member_days, overlapping_spells, read_members, read_sectors
 from .panel import BAR_COLUMNS, Panel
-from .settings import Market
+from .settings import Market, ReadingSettings
+from .symbols import normalise_symbol, spelling_market
+from .validation import validate
 
-Source = str | Path | pd.DataFrame
+_INDEX_NAMES = {
+    "sp500": r"\^?(GSPC|SPX|SP500|S&P ?500)",
+    "csi300": r"000300(\.S[HZ])?|399300\.SZ|(CSI|HS) ?300|沪深300",
+}
 
 
 def load_panel(
-    prices: Source,
+    prices: Prices,
     *,
     members: Source | None = None,
     sectors: Source | None = None,
     market: Market = "other",
     **reading: Any,
 ) -> Panel:
-    return build_panel(_read(prices), members, sectors, market=market)
+    """Read, validate and audit daily prices.
 
-
-def load_index(path: Source, market: Market = "other", **reading: Any) -> pd.Series:
-    table = _read(path)
-    return table.set_index(pd.to_datetime(table["date"]).dt.as_unit("ns"))[
-        "000300.SH" if market == "csi300" else "^GSPC"
-    ].dropna()
+    `prices` is a file, a folder, a DataFrame (long, wide, or as yfinance and akshare return it), or a dict of one
+    DataFrame for each symbol. `reading` takes the fields of `ReadingSettings`, which settle ambiguous files.
+    """
+    settings = ReadingSettings(market=market, **reading)
+    lists = [Path(source) for source in (members, sectors) if isinstance(source, str | Path)]
+    return _finish(
+        lay_out(read_prices(prices, settings, lists), _describe(prices), settings), members, sectors, settings
+    )
 
 
 def build_panel(
     bars: pd.DataFrame, members: Source | None = None, sectors: Source | None = None, *, market: Market = "other"
 ) -> Panel:
-    wide = bars.assign(date=pd.to_datetime(bars["date"]).dt.as_unit("ns"), symbol=bars["symbol"].astype(str)).pivot(
-        index="date", columns="symbol"
-    )
-    dates, symbols = pd.DatetimeIndex(wide.index), wide["close"].columns
-    arrays: dict[str, Any] = {name: np.ascontiguousarray(wide[name].to_numpy(float)) for name in BAR_COLUMNS}
-    for name, usual in (("split", 1.0), ("dividend", 0.0)):
-        if name in bars:
-            arrays[name] = wide[name].fillna(usual).to_numpy(float)
-    member = np.full(arrays["close"].shape, members is None)
+    """Validate and audit a long table of date, symbol and the `BAR_COLUMNS`, and perhaps is_st, split and dividend."""
+    settings = ReadingSettings(market=market)
+    stock, symbols = pd.factorize(bars["symbol"])
+    fields = bars.columns.intersection([*BAR_COLUMNS, "is_st", "split", "dividend"])
+    values = {field: bars[field].to_numpy(np.float64, na_value=np.nan) for field in fields}
+    rows = Rows("the prices", bars["date"].to_numpy("datetime64[D]"), list(symbols), stock.astype(np.int32), values)
+    grid = lay_out([rows], "the price table", settings)
+    for field, usual in (("split", 1.0), ("dividend", 0.0)):
+        if field in grid.values:
+            np.nan_to_num(grid.values[field], copy=False, nan=usual)
+    return _finish(grid, members, sectors, settings)
+
+
+def load_index(source: Source, market: Market = "other", **reading: Any) -> pd.Series:
+    """The closes of a published index, adjusted if the file has them so, under the index's name.
+
+    Of several indices, `index_column` picks one; else the market's own is taken.
+    """
+    settings = ReadingSettings(market=market, **reading).model_copy(update={"columns": ()})
+    batches = read_prices(source, settings)
+    written = {symbol for rows in batches for symbol in rows.symbols}
+    grid = lay_out(batches, _describe(source), settings.model_copy(update={"market": "other"}))
+    names = list(grid.symbols)
+    if settings.index_column:
+        names = [
+            name for name in names if name == normalise_symbol(settings.index_column, spelling_market(written, "other"))
+        ]
+    elif len(names) > 1:
+        names = [name for name in names if re.fullmatch(_INDEX_NAMES.get(market, ""), name)][:1]
+    if not names:
+        raise InputError(f"{grid.source} holds {some_of(grid.symbols, 12)}. Pick one of them with --index-column.")
+    values = {field: values[:, grid.symbols.isin(names)] for field, values in grid.values.items()}
+    grid = replace(grid, symbols=pd.Index(names), values=values)
+    validate(grid)
+    name = "000300.SH" if names[0] == "000300.SZ" and "000300.SZ" not in written else names[0]
+    return pd.Series(grid.values["adj_close"][:, 0], index=grid.dates, name=name).dropna()
+
+
+def _describe(prices: Prices) -> str:
+    return str(prices) if isinstance(prices, str | Path) else "the DataFrame"
+
+
+def _finish(grid: Grid, members: Source | None, sectors: Source | None, settings: ReadingSettings) -> Panel:
+    validate(grid)
+    market = spelling_market(grid.symbols, settings.market)
+    member: Flags = np.ones(grid.values["close"].shape, bool)
+    dated = False
     if members is not None:
-        for symbol, start, end in _read(members)[["symbol", "start", "end"]].to_numpy():
-            if symbol in symbols:
-                member[:, symbols.get_loc(symbol)] |= ~(dates < pd.Timestamp(start)) & ~(dates >= pd.Timestamp(end))
-    is_st = wide["is_st"].astype(float).ffill().to_numpy() == 1 if "is_st" in bars else np.zeros_like(member)
-    labels = None if sectors is None else _read(sectors).set_index("symbol")["sector"].reindex(symbols).fillna("")
+        spells = read_members(members, market, date_order=settings.date_order)
+        member, absent = member_days(spells, grid.dates, grid.symbols)
+        dated = "end" in spells
+        grid.findings += [*overlapping_spells(spells), *unpriced_members(grid, member, absent)]
+    if not dated:
+        detail = "Membership is not dated, so stocks that failed may be missing: results have survivorship bias."
+        grid.findings.append(Finding("survivorship", "note", detail))
+    barred = audit(grid, member)
+    status = grid.values.pop("is_st", None)
+    arrays: dict[str, Any] = grid.values
     return Panel(
-        dates,
-        symbols,
+        grid.dates,
+        grid.symbols,
         **arrays,
-        is_st=is_st,
+        is_st=np.zeros_like(member) if status is None else status == 1,
         member=member,
-        barred=np.zeros_like(member),
-        sectors=labels,
-        dated_membership=members is not None,
+        barred=barred,
+        sectors=None if sectors is None else read_sectors(sectors, grid.symbols, market),
+        findings=findings_table(grid.findings),
+        dated_membership=dated,
     )
-
-
-def _read(source: Source) -> pd.DataFrame:
-    if isinstance(source, pd.DataFrame):
-        return source
-    return pd.read_parquet(source) if Path(source).suffix == ".parquet" else pd.read_csv(source)

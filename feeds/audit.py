@@ -1,0 +1,120 @@
+"""Look for gaps, stale prices, jumps and missing members. A dated finding uses nothing after its date."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ..support.arrays import Flags
+from .adjustment import previous
+from .findings import Finding, some_of
+from .grid import Grid
+
+GAP_SESSIONS = 5
+STALE_SESSIONS = 10
+SHORT_HISTORY = 250
+HOLE_DAYS = 14  # longer than any holiday
+JUMP = 1.4  # up by this factor or down by its inverse, which takes in a 3-for-2 split
+A_SHARE_FALL = 0.78  # beyond the widest daily limit, which takes in 3 bonus shares for 10
+
+
+def audit(grid: Grid, member: Flags) -> Flags:
+    """Add to the grid's findings, and return where a stock is barred from the universe."""
+    has_bar = ~np.isnan(grid.values["close"])
+    barred, stale = _stale_prices(grid, has_bar)
+    grid.findings += [
+        *stale,
+        *_jumps(grid),
+        *_gaps(grid, has_bar, member),
+        *_holes(grid),
+        *_short_histories(grid, has_bar),
+    ]
+    return barred
+
+
+def unpriced_members(grid: Grid, member: Flags, absent: pd.Series) -> Iterator[Finding]:
+    """Count the member-days without a bar. `absent` holds the days of members that are not in the prices at all."""
+    never = int(absent.sum())
+    missing = never + np.count_nonzero(member & np.isnan(grid.values["close"]))
+    if missing:
+        share = missing / (never + np.count_nonzero(member))
+        detail = f"{missing:,} member-days ({share:.1%}) have no prices, suspensions included."
+        if never:
+            detail += f" Members with no prices at all account for {never:,}: {some_of(absent.index, 10)}."
+            detail += " They cannot be held, which flatters the result if they failed."
+        yield Finding("unpriced", "doubtful" if never else "note", detail)
+
+
+def _run_lengths(extends: Flags, pauses: Flags | None = None) -> NDArray[np.int32]:
+    """How many true cells in a row end at each cell, going down. A run lasts through `pauses`."""
+    lasts = extends if pauses is None else extends | pauses
+    runs = extends.astype(np.int32)
+    for session in range(1, len(runs)):
+        runs[session] += runs[session - 1] * lasts[session]
+    return runs
+
+
+def _stale_prices(grid: Grid, has_bar: Flags) -> tuple[Flags, list[Finding]]:
+    """A close that repeats is doubtful. With no range to the day either, nobody could have traded at it."""
+    close = grid.values["close"]
+    same = close == previous(close)
+    runs = _run_lengths(same, ~has_bar) + 1
+    stale = same & (runs >= STALE_SESSIONS)
+    barred = stale.copy()
+    for session, stock in grid.cells(stale):
+        high, low = (grid.values[field][session - 1 : session + 1, stock] for field in ("high", "low"))
+        barred[session, stock] = not high[1] > low[1] or (high[0] == high[1] and low[0] == low[1])
+    findings = []
+    for session, stock in grid.cells(stale & (runs == STALE_SESSIONS)):
+        outcome = "The stock is not eligible while its bar stays frozen." if barred[session, stock] else "It stays in."
+        detail = f"The close has been {close[session, stock]:g} for {STALE_SESSIONS} bars. {outcome}"
+        symbol, date = grid.symbols[stock], grid.dates[session]
+        findings.append(Finding("stale", "wrong" if barred[session, stock] else "doubtful", detail, symbol, date))
+    return barred, findings
+
+
+def _jumps(grid: Grid) -> Iterator[Finding]:
+    adjusted = grid.values["adj_close"]
+    ratios = previous(adjusted)
+    np.divide(adjusted, ratios, out=ratios)
+    floor = np.where(grid.symbols.str.fullmatch(r"\d{6}\.S[HZ]"), A_SHARE_FALL, 1 / JUMP)
+    for session, stock in grid.cells((ratios > JUMP) | (ratios < floor)):
+        ratio = float(ratios[session, stock])
+        detail = f"{ratio - 1:+.1%} in one bar{_like_a_split(ratio)}. It may be real, so it stays in."
+        yield Finding("jump", "doubtful", detail, grid.symbols[stock], grid.dates[session])
+
+
+def _like_a_split(ratio: float) -> str:
+    size = max(ratio, 1 / ratio)
+    split = Fraction(round(size)) if size > 2.75 else Fraction(round(2 * size), 2)
+    if abs(size / split - 1) > 0.04:
+        return ""
+    new, old = split.as_integer_ratio()[:: 1 if ratio < 1 else -1]
+    return f", like an unadjusted {new}-for-{old} split"
+
+
+def _gaps(grid: Grid, has_bar: Flags, member: Flags) -> Iterator[Finding]:
+    listed = np.logical_or.accumulate(has_bar)
+    for idle, words in ((listed & ~has_bar, "No bar"), (grid.values["volume"] == 0, "No volume")):
+        if idle.any():
+            for session, stock in grid.cells((_run_lengths(idle) == GAP_SESSIONS) & member):
+                since = grid.dates[session - GAP_SESSIONS + 1]
+                detail = f"{words} since {since:%Y-%m-%d}: a suspension, a delisting or a gap in the data."
+                yield Finding("gap", "note", detail, grid.symbols[stock], grid.dates[session])
+
+
+def _holes(grid: Grid) -> Iterator[Finding]:
+    for session in np.flatnonzero(np.diff(grid.dates.to_numpy()) > np.timedelta64(HOLE_DAYS, "D")):
+        detail = f"A gap: no stock has a bar between {grid.dates[session]:%Y-%m-%d} and this day."
+        yield Finding("gap", "doubtful", detail, date=grid.dates[session + 1])
+
+
+def _short_histories(grid: Grid, has_bar: Flags) -> Iterator[Finding]:
+    for symbol, bars in zip(grid.symbols, np.count_nonzero(has_bar, axis=0).tolist(), strict=True):
+        if bars < SHORT_HISTORY:
+            detail = (
+                f"Only {bars} bars of history; a stock is eligible once it has bars on most of the training window."
+            )
+            yield Finding("short_history", "note", detail, symbol)

@@ -1,0 +1,188 @@
+"""Which column of a price table holds what: long, wide, or several columns for each stock."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate
+
+import pyarrow as pa
+
+from ...support.errors import InputError
+from ..findings import some_of
+from ..symbols import symbol_in_name
+from .dates import holds_dates, is_date
+from .names import PRICES, find_roles, role_of
+from .numbers import distinct
+from .table import Row, Table
+
+_KEYS = ("date", "symbol", "name")
+_BAR_FIELDS = {"open", "high", "low", "close", "adj_close", "volume"}
+_LETTERS = {"t": "date", "d": "date", "o": "open", "h": "high", "l": "low", "c": "close", "v": "volume"}
+_NAME_THE_COLUMNS = "Name the columns in order with --columns, such as --columns date,open,high,low,close,volume"
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Positions of columns. With a `symbol` column, `stocks` has one entry, whose key means nothing."""
+
+    date: int
+    symbol: int | None
+    stocks: dict[str, dict[str, int]]  # for each stock, the column of each field
+
+
+def labelled(table: Table, columns: Sequence[str]) -> Table:
+    """The table with its stocks down the side turned over, or under the labels that the user gave."""
+    if columns:
+        if unknown := [label for label in columns if label != "-" and not role_of(label, PRICES)]:
+            raise InputError(f"--columns does not know {some_of(unknown)}. Use {', '.join(PRICES)}, or - to skip one.")
+        if len(columns) > len(table.columns):
+            raise InputError(f"--columns names {len(columns)} columns, but {table.source} has {len(table.columns)}.")
+        return replace(table, labels=[*columns, *"-" * (len(table.columns) - len(columns))], other_labels=())
+    if not table.labels:
+        if not any(map(holds_dates, table.columns)):
+            raise InputError(f"{table.source} has no header and no dates. It should be a table of daily prices.")
+        raise InputError(
+            f"{table.source} has no header, so the order of its columns is ambiguous. {_NAME_THE_COLUMNS}."
+        )
+    if set("ohlc") <= set(table.labels):
+        return replace(table, labels=[_LETTERS.get(label, label) for label in table.labels])
+    dated = [at for at, label in enumerate(table.labels) if is_date(label)]
+    if 2 * len(dated) > len(table.labels) and dated[0] > 0 and not holds_dates(table.columns[0]):
+        return _turned_over(table, dated)
+    return table
+
+
+def find_layout(table: Table) -> Layout:
+    date = _date_column(table)
+    labels = ["" if at == date else label for at, label in enumerate(table.labels)]
+    if by_stock := _fields_by_stock(labels, table.other_labels, date):
+        return Layout(date, None, {symbol: _fields(table, row) for symbol, row in by_stock.items()})
+    roles = find_roles(labels, PRICES)
+    if _is_wide(labels, roles):
+        # A folder may hold one such table for each field, as close.csv and volume.csv.
+        named = (
+            role_of(words, PRICES) for words in (table.name, *reversed(re.split(r"[-_ ]", table.name, maxsplit=1)))
+        )
+        field = next((found[0] for found in named if found and found[0] not in _KEYS), "close")
+        stocks = [(label, at) for at, label in enumerate(labels) if label and not _is_spare_index(label)]
+        if len(dict(stocks)) < len(stocks):
+            twice = {label for label, at in stocks if dict(stocks)[label] != at}
+            raise InputError(f"{table.source} has more than one column for {some_of(sorted(twice))}. Keep one.")
+        return Layout(date, None, {label: {field: at} for label, at in stocks})
+    fields = _fields(table, dict(enumerate(labels)))
+    if not fields.keys() & {"close", "adj_close"}:
+        raise InputError(
+            f"{table.source} has no close column among {some_of(filter(None, table.labels), 12)}. {_NAME_THE_COLUMNS}."
+        )
+    return Layout(date, _symbol_column(table, roles, date), {symbol_in_name(table.name) or "STOCK": fields})
+
+
+def _date_column(table: Table) -> int:
+    """The surest label over dates; else the column of dates under a blank label or under a header row's own name."""
+    roles = [(role_of(label, PRICES), at) for at, label in enumerate(table.labels)]
+    named = [at for _, at in sorted((role, at) for role, at in roles if role and role[0] == "date")]
+    blank = [at for at, label in enumerate(table.labels) if not label or _is_spare_index(label)]
+    blank.sort(key=lambda at: str(table.columns[at][0]).isdigit())  # row numbers can pass for serial dates
+    corner = [0] if table.other_labels or roles[0][0] or "(" in table.labels[0] else []
+    found = next(
+        (at for at in (*named, *blank, *corner) if holds_dates(table.columns[at])), named[0] if named else None
+    )
+    if found is None:
+        raise InputError(
+            f"{table.source} has no date column among {some_of(filter(None, table.labels), 12)}. {_NAME_THE_COLUMNS}."
+        )
+    return found
+
+
+def _symbol_column(table: Table, roles: dict[str, list[int]], date: int) -> int | None:
+    if "symbol" in roles:
+        return roles["symbol"][0]
+    # A name or an unlabelled column stands in if it tells stocks apart, or is spelled like a symbol.
+    unlabelled = [at for at, label in enumerate(table.labels) if not label and at != date]
+    for at in (*roles.get("name", ()), *unlabelled):
+        names = [name for name in distinct(table.columns[at])[0] if name]
+        if at in unlabelled and 2 * len(names) > len(table):
+            continue
+        several = len(names) > 1 and len(distinct(table.columns[date])[0]) < 0.9 * len(table)
+        if several or (names and all(re.fullmatch(r"[A-Z\d^][-A-Z\d.]{0,11}", name) for name in names)):
+            return at
+    return None
+
+
+def _fields(table: Table, labels: dict[int, str]) -> dict[str, int]:
+    positions = list(labels)
+    roles = {role: at for role, at in find_roles(list(labels.values()), PRICES).items() if role not in _KEYS}
+    for role, (first, *others) in roles.items():
+        if any(not table.columns[positions[at]].equals(table.columns[positions[first]]) for at in others):
+            raise InputError(
+                f"{table.source} has more than one {role} column. {_NAME_THE_COLUMNS}, with - to skip one."
+            )
+    return {role: positions[at[0]] for role, at in roles.items()}
+
+
+def _fields_by_stock(labels: Row, other_labels: Sequence[Row], date: int) -> dict[str, dict[int, str]]:
+    """For each stock, its columns' labels, where the header names both the stock and the field."""
+    pairs = _stacked_pairs(labels, other_labels, date) or [_split_label(label) for label in labels]
+    stocks: dict[str, dict[int, str]] = {}
+    for at, (symbol, field) in enumerate(pairs):
+        if symbol and field and at != date:
+            stocks.setdefault(symbol, {})[at] = field
+    priced = [row for row in stocks.values() if find_roles(list(row.values()), PRICES).keys() & {"close", "adj_close"}]
+    return stocks if priced else {}
+
+
+def _stacked_pairs(labels: Row, other_labels: Sequence[Row], date: int) -> list[tuple[str, str]]:
+    fields = _spread(labels)
+    for row in other_labels:
+        symbols = _spread(["" if at == date else cell for at, cell in enumerate(row)])
+        pairs = [pair for at, pair in enumerate(zip(symbols, fields, strict=True)) if at != date and all(pair)]
+        says_so = (role_of(row[date], PRICES) or ("",))[0] == "symbol"
+        repeated = len({field for _, field in pairs}) < len(set(pairs)) == len(pairs)
+        lone = not row[date] and len(set(row)) == 2 and row.count("") == 1 and symbols[-1].upper() == symbols[-1]
+        if says_so or repeated or (lone and len(row) > 3):
+            return list(zip(symbols, fields, strict=True))
+    return []
+
+
+def _split_label(label: str) -> tuple[str, str]:
+    """The stock and the field in ``Close_AAPL``, ``AAPL.Close`` or ``('Close', 'AAPL')``."""
+    if pair := re.fullmatch(r"\('(.*)', '(.*)'\)", label):
+        splits = [(pair[1], pair[2])]
+    else:
+        splits = [(label[: cut.start()], label[cut.end() :]) for cut in re.finditer(r"[._ ]", label)]
+    options = [pair for left, right in splits for pair in ((left, right), (right, left)) if pair[0].upper() == pair[0]]
+    bars = [pair for pair in options if (role_of(pair[1], PRICES) or ("",))[0] in _BAR_FIELDS]
+    if not bars or (role_of(label, PRICES) and len(label) > 9 and label.upper() == label):
+        return "", ""
+    return max(bars, key=lambda pair: (pair[1].upper() != pair[1], len(pair[1])))
+
+
+def _is_wide(labels: Row, roles: dict[str, list[int]]) -> bool:
+    """Whether the labels are symbols. LOW and OPEN are, but only among others that mean nothing else."""
+    stocks = [label for label in labels if label and not _is_spare_index(label)]
+    known = [label for label in stocks if role_of(label, PRICES)]
+    if "close" in roles and labels[roles["close"][0]].lower() != "last":
+        return False
+    return (
+        all(len(label) <= 4 and label.isascii() for label in known)
+        and 2 * len(known) <= len(stocks) - ("close" in roles)
+        and not {"high", "low"} <= roles.keys()
+    )
+
+
+def _is_spare_index(label: str) -> bool:
+    return bool(re.fullmatch(r"Unnamed: [\d.]+|index|level_\d|#|序号", label))
+
+
+def _spread(row: Row) -> list[str]:
+    """Fill the blanks that merged cells leave."""
+    return list(accumulate(row, lambda left, cell: cell or left))
+
+
+def _turned_over(table: Table, dated: list[int]) -> Table:
+    symbols = find_roles(table.labels, PRICES).get("symbol", [0])[0]
+    texts, rows = distinct(table.columns[symbols])
+    cells = pa.chunked_array([chunk for at in dated for chunk in table.columns[at].cast(pa.string()).chunks])
+    days = pa.chunked_array([[table.labels[at] for at in dated]])
+    columns = [cells.take(list(range(row, len(cells), len(table)))) for row in range(len(table))]
+    return replace(table, columns=[days, *columns], labels=["date", *(texts[row] for row in rows)], other_labels=())

@@ -1,0 +1,101 @@
+"""What a column's label means, in English and Chinese."""
+
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+
+# Each role's labels, the surest first, in lower case and without spaces or punctuation.
+Vocabulary = Mapping[str, Sequence[str]]
+
+
+def _vocabulary(**labels: str) -> Vocabulary:
+    return {role: text.split() for role, text in labels.items()}
+
+
+_DATE = (
+    "date tradedate tradingdate tradingday tradeday pricedate datadate trddt dlycaldt dtyyyymmdd asof asofdate session"
+    " datetime timestamp dates day dt time 日期 交易日期 交易日 交易时间 时间"
+)
+_SYMBOL = (
+    "symbol ticker tickersymbol stocksymbol tscode stockcode windcode seccode securitycode concode code stkcd tic ric"
+    " orderbookid instrument symbols tickers 股票代码 证券代码 成分券代码 成份券代码 品种代码 代码 stock asset"
+    " secid sid"
+    " stockid permno"
+)
+_NAME = "name security company 股票名称 证券名称 股票简称 证券简称 名称"
+
+PRICES = _vocabulary(
+    date=_DATE,
+    symbol=_SYMBOL,
+    name=_NAME,
+    open="open openprice openingprice opening pxopen opnprc 开盘 开盘价 今开 今开盘",
+    high="high highprice highestprice highest dayhigh pxhigh hiprc 最高 最高价",
+    low="low lowprice lowestprice lowest daylow pxlow loprc 最低 最低价",
+    close="close closeprice closingprice closing closelast unadjustedclose rawclose pxlast clsprc 收盘 收盘价 今收"
+    " last lastprice price 最新价 价格",
+    adj_close="adjclose adjustedclose closeadj closeadjusted adjcloseprice adjustedcloseprice adjustedclosingprice"
+    " adjusted adjprice adjustedprice closehfq hfqclose closeqfq qfqclose 后复权收盘价 收盘价后复权 收盘后复权"
+    " 复权收盘价"
+    " 收盘价复权 前复权收盘价 收盘价前复权 收盘前复权 后复权价 复权价 前复权价",
+    volume="volume vol totalvolume tradevolume tradedvolume volumetraded sharestraded totaltradedquantity pxvolume"
+    " turnovervol dnshrtrd 成交量 成交股数 交易量 总手",
+    amount="amount money amt totalturnover turnovervalue dnvaltrd 成交额 成交金额 金额",
+    previous_close="preclose prevclose previousclose precloseprice priorclose 前收盘 前收盘价 前收 昨收 昨收价"
+    " 昨收盘 昨收盘价",
+    factor="adjfactor adjustmentfactor adjustfactor hfqfactor backadjustfactor qfqfactor factor 复权因子"
+    " 后复权因子 前复权因子",
+    is_st="isst st 是否st",
+    trading="tradestatus tradingstatus istrading 交易状态",
+    suspended="suspended issuspended paused ispaused halted 停牌 是否停牌",
+)
+MEMBERS = _vocabulary(
+    symbol=_SYMBOL + " members constituents",
+    name=_NAME,
+    start="start startdate from fromdate datefrom validfrom begin begindate indate optin entry entrydate added"
+    " dateadded"
+    " joined 纳入日期 纳入时间 调入日期 开始日期 起始日期",
+    end="end enddate to todate dateto validto thru until outdate optout exit exitdate removed dateremoved left"
+    " 剔除日期 剔除时间 调出日期 结束日期 截止日期",
+    date=_DATE,
+)
+SECTORS = _vocabulary(
+    symbol=_SYMBOL,
+    name=_NAME,
+    sector="sector gicssector sectorname industry industryname gicsindustry group 一级行业 申万一级行业 行业"
+    " 所属行业 行业名称 板块",
+)
+
+_BRACKETED = re.compile(r"[(\[].*?[)\]]")
+_VOLUME_UNITS = {"万手": 1e6, "手": 100, "lot": 100, "万": 1e4, "000": 1e3, "thousand": 1e3, "million": 1e6, "(m)": 1e6}
+
+
+def role_of(label: str, vocabulary: Vocabulary) -> tuple[str, int] | None:
+    """The label's role, and its rank among that role's labels. A unit in brackets is ignored."""
+    for key in _keys(label):
+        for role, labels in vocabulary.items():
+            if key in labels:
+                return role, labels.index(key)
+    return None
+
+
+def find_roles(labels: Sequence[str], vocabulary: Vocabulary) -> dict[str, list[int]]:
+    """For each role that is present, the positions of its surest label."""
+    ranked: dict[str, dict[int, list[int]]] = {}
+    for position, label in enumerate(labels):
+        if found := role_of(label, vocabulary):
+            ranked.setdefault(found[0], {}).setdefault(found[1], []).append(position)
+    return {role: ranks[min(ranks)] for role, ranks in ranked.items()}
+
+
+def shares_per_unit(label: str) -> float | None:
+    """What a volume label such as ``成交量(手)`` or ``Volume (000s)`` says about its unit."""
+    text = unicodedata.normalize("NFKC", label).casefold()
+    return next((shares for unit, shares in _VOLUME_UNITS.items() if unit in text), None)
+
+
+@lru_cache(maxsize=4096)
+def _keys(label: str) -> tuple[str, str]:
+    text = unicodedata.normalize("NFKC", label).casefold()
+    text = re.sub(r"^\d\. ", "", text).replace("%", "percent")
+    return re.sub(r"[\W_]", "", text), re.sub(r"[\W_]|usd$|cny$|eur$", "", _BRACKETED.sub("", text))

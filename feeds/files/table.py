@@ -1,0 +1,161 @@
+"""A table as it was written: header rows above columns of cells, with nothing interpreted yet."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from ...support.errors import InputError
+from .dates import is_date
+from .names import PRICES, Vocabulary, role_of
+from .numbers import is_number
+
+Row = Sequence[str]
+HEADER_SEARCH_ROWS = 100
+
+
+@dataclass(frozen=True)
+class Header:
+    """Positions among the first rows."""
+
+    labels: int | None  # None where there is no header
+    body: int
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    source: str  # for messages
+    name: str  # of the file or sheet, which may be the only place that names the stock
+    columns: Sequence[pa.ChunkedArray]
+    labels: Row = ()  # empty where there is no header
+    other_labels: Sequence[Row] = ()  # the rest of a header of several rows
+    first_row: int = 1
+    separator: str = ""
+
+    def __len__(self) -> int:
+        return len(self.columns[0]) if self.columns else 0
+
+    def where(self, row: int) -> str:
+        return f"{self.source}, row {self.first_row + row}"
+
+
+def find_header(rows: Sequence[Row], vocabulary: Vocabulary) -> Header:
+    """Tell titles, labels and units from the data, by the first rows of a file."""
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    width = max(widths, key=lambda cells: (widths[cells], cells), default=1)
+    wide = (at for at, row in enumerate(rows) if 2 * len(row) > width or len(row) > 1 >= width - len(row))
+    candidates: dict[int, tuple[int, int]] = {}
+    record = None
+    for at in wide:
+        filled = [cell for cell in rows[at] if cell.strip()]
+        known = sum(role_of(cell, vocabulary) is not None for cell in filled)
+        if known < 2 and _is_record(filled):
+            record = at
+            break
+        if len(filled) > 1 or (filled and (width == 1 or not rows[at][0].strip())):
+            candidates[at] = known, len(filled)
+    if vocabulary is not PRICES:
+        labels = max(candidates, key=lambda at: candidates[at][0], default=None)
+        if labels is not None and candidates[labels][0]:
+            return Header(labels, labels + 1)
+        return Header(None, min(candidates, default=record or 0))
+    fullest = max((cells for _, cells in candidates.values()), default=0)
+    undated = [at for at in candidates if 2 * candidates[at][1] > fullest and not _has_date(rows[at][:1])]
+    labels = max(undated, key=lambda at: (candidates[at][0], not _has_date(rows[at]), at), default=None)
+    if labels is None or (_has_date(rows[labels]) and not sum(map(is_date, rows[labels])) > 1):
+        return Header(None, record or 0)
+    below = (at for at in range(labels + 1, len(rows)) if not _continues_header(rows[at]))
+    return Header(labels, next(below, len(rows)))
+
+
+def with_header(
+    source: str, name: str, rows: Sequence[Row], header: Header, columns: list[pa.ChunkedArray], separator: str = ""
+) -> Table:
+    """Put the header that was found in `rows` on the columns below it."""
+    if header.labels is None:
+        return Table(source, name, columns, first_row=header.body + 1, separator=separator)
+    labels, length = rows[header.labels], len(columns[0]) if columns else 0
+    for column in columns[len(labels) :]:
+        if (
+            row := next((at for at, cell in enumerate(column.to_pylist()) if str(cell or "").strip()), None)
+        ) is not None:
+            raise InputError(
+                f"{source}, row {header.body + row + 1} has more cells than the header's {len(labels)}."
+                " Put quotes around cells that hold the separator, and label every column."
+            )
+    columns = columns[: len(labels)] + [_text_column([""] * length)] * (len(labels) - len(columns))
+    near = [rows[at] for at in range(max(header.labels - 1, 0), header.body) if at != header.labels]
+    cleaned = [[cell.strip() for cell in [*row, *[""] * len(labels)][: len(labels)]] for row in (labels, *near)]
+    return Table(source, name, columns, cleaned[0], cleaned[1:], header.body + 1, separator)
+
+
+def table_from_rows(
+    source: str, name: str, rows: Sequence[Sequence[Any]], vocabulary: Vocabulary, separator: str = ""
+) -> Table:
+    """From a sheet's cells or from text rows of uneven length."""
+    first = [[_as_text(cell) for cell in row] for row in rows[:HEADER_SEARCH_ROWS]]
+    header = find_header(first, vocabulary)
+    columns = [_column(cells) for cells in zip_longest(*rows[header.body :], fillvalue="")]
+    return with_header(source, name, first, header, columns, separator)
+
+
+def table_from_frame(source: str, name: str, frame: pd.DataFrame) -> Table:
+    """The index counts as columns too, and each level of the column labels as a header row."""
+    levels = frame.columns.nlevels
+    index = [] if isinstance(frame.index, pd.RangeIndex) else range(frame.index.nlevels)
+    series = [*(frame.index.get_level_values(level) for level in index), *(values for _, values in frame.items())]
+    rows = [
+        [
+            _as_text(label)
+            for label in (*(frame.index.names[at] for at in index), *frame.columns.get_level_values(level))
+        ]
+        for level in range(levels)
+    ]
+    rows.sort(key=lambda row: -sum(role_of(label, PRICES) is not None for label in row))
+    return Table(source, name, [_from_pandas(values) for values in series], rows[0], rows[1:])
+
+
+def _has_date(row: Row) -> bool:
+    return any(map(is_date, row))
+
+
+def _is_record(cells: Row) -> bool:
+    dates = sum(map(is_date, cells))
+    return dates > 0 and any(is_number(cell) and (dates > 1 or not is_date(cell)) for cell in cells)
+
+
+def _continues_header(row: Row) -> bool:
+    """Symbols or units under the labels. Symbols may be numbers, so their row is known by its own label."""
+    if row and (role_of(row[0], PRICES) or ("",))[0] == "symbol" and not _has_date(row):
+        return True
+    return not any(is_number(cell) or is_date(cell) for cell in row)
+
+
+def _column(cells: Sequence[Any]) -> pa.ChunkedArray:
+    if all(type(cell) in (float, int) or cell == "" for cell in cells):
+        return pa.chunked_array([[None if cell == "" else cell for cell in cells]], pa.float64())
+    return _text_column(cells)
+
+
+def _text_column(cells: Any) -> pa.ChunkedArray:
+    return pa.chunked_array([[_as_text(cell) for cell in cells]], pa.string())
+
+
+def _from_pandas(values: pd.Series | pd.Index) -> pa.ChunkedArray:
+    if not isinstance(values.dtype, pd.PeriodDtype):
+        try:
+            column = pa.array(values, from_pandas=True)
+        except (pa.ArrowException, TypeError):  # mixed kinds of value
+            return _text_column(values)
+        return column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])
+    return _text_column(values)
+
+
+def _as_text(cell: Any) -> str:
+    if isinstance(cell, str):
+        return cell
+    return "" if pd.isna(cell) is True else str(cell).removesuffix(".0")

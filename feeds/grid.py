@@ -1,0 +1,116 @@
+"""From rows of bars to (sessions, stocks) arrays, with one bar for each stock and day."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ..support.arrays import Flags, Floats
+from ..support.errors import InputError
+from .files.prices import Rows
+from .findings import Finding, some_of
+from .limits import MAX_BARS, MAX_STOCKS, refuse_above
+from .settings import ReadingSettings
+from .symbols import normalise_symbol, spelling_market
+
+Positions = NDArray[np.int32]
+
+
+@dataclass(eq=False)
+class Grid:
+    """A `Panel` in the making: the steps of loading change it in place, and say what they did in `findings`."""
+
+    source: str
+    dates: pd.DatetimeIndex
+    symbols: pd.Index
+    values: dict[str, Floats]
+    findings: list[Finding]
+
+    def cells(self, where: Flags) -> list[tuple[int, int]]:
+        """The session and the stock of each true cell, by position."""
+        return [divmod(cell, len(self.symbols)) for cell in np.flatnonzero(where).tolist()]
+
+
+def lay_out(batches: Sequence[Rows], source: str, settings: ReadingSettings) -> Grid:
+    """Use up the batches' values, so that a large table is never held twice."""
+    findings = [finding for rows in batches for finding in rows.findings]
+    batches = [rows for rows in batches if len(rows.days)]
+    if not batches:
+        raise InputError(f"{source} has no rows of prices. Export it again.")
+    written = {symbol for rows in batches for symbol in rows.symbols}
+    refuse_above(MAX_STOCKS, len(written), "stocks", source)
+    market = spelling_market(written, settings.market)
+    spelled = {symbol: normalise_symbol(symbol, market) for symbol in written}
+    column = {symbol: at for at, symbol in enumerate(sorted(set(spelled.values())))}
+    dates, cell = _sessions(batches)
+    refuse_above(MAX_BARS, len(dates) * len(column), "sessions times stocks", source)
+    grid = Grid(source, dates, pd.Index(list(column)), {}, findings)
+
+    cell *= len(column)
+    ends = np.cumsum([len(rows.days) for rows in batches])
+    for rows, cells in zip(batches, np.split(cell, ends[:-1]), strict=True):
+        columns = np.array([column[spelled[symbol]] for symbol in rows.symbols], np.int32)
+        cells += columns[0] if rows.stock is None else columns[rows.stock]
+    row_in_cell = np.full(len(dates) * len(column), len(cell), np.int32)
+    row_in_cell[cell] = np.arange(len(cell), dtype=np.int32)
+    repeated = _repeated_rows(cell, row_in_cell)
+
+    for field in dict.fromkeys(field for rows in batches for field in rows.values):
+        parts = [rows.values.pop(field, np.broadcast_to(np.nan, len(rows.days))) for rows in batches]
+        values = np.concatenate([*parts, [np.nan]])
+        del parts
+        placed = values.take(row_in_cell)
+        if len(repeated):
+            groups = pd.Series(values[repeated], index=repeated).groupby(cell[repeated])
+            if settings.duplicates == "refuse":
+                _refuse_differences(grid, field, groups, [rows.source for rows in batches], ends)
+            kept = groups.first() if settings.duplicates == "first" else groups.last()
+            placed[kept.index] = kept
+        grid.values[field] = placed.reshape(len(dates), len(column))
+    if len(repeated):
+        how = "they agree" if settings.duplicates == "refuse" else f"the {settings.duplicates} of each is kept"
+        findings.append(Finding("duplicates", "note", f"{len(repeated):,} rows share a stock and day; {how}."))
+    return grid
+
+
+def _sessions(batches: Sequence[Rows]) -> tuple[pd.DatetimeIndex, Positions]:
+    """The different days in order, and each row's position among them."""
+    days = np.concatenate([rows.days for rows in batches]).view(np.int64)
+    first = days.min()
+    days -= first
+    seen = np.bincount(days) > 0
+    dates = pd.DatetimeIndex((np.flatnonzero(seen) + first).astype("datetime64[D]")).as_unit("ns")
+    return dates, (np.cumsum(seen, dtype=np.int32) - 1).take(days)
+
+
+def _repeated_rows(cell: Positions, row_in_cell: Positions) -> NDArray[np.intp]:
+    if np.count_nonzero(row_in_cell < len(cell)) == len(cell):
+        return np.array([], np.intp)
+    return np.flatnonzero(np.bincount(cell)[cell] > 1)
+
+
+def _refuse_differences(
+    grid: Grid,
+    field: str,
+    groups: "pd.api.typing.SeriesGroupBy[float, int]",
+    sources: list[str],
+    ends: NDArray[np.intp],
+) -> None:
+    least, most = groups.min(), groups.max()
+    differing = most.index[most - least > 1e-6 * most.abs()]
+    if not len(differing):
+        return
+    session, stock = divmod(int(differing[0]), len(grid.symbols))
+    rows = groups.get_group(differing[0]).dropna()
+    files = dict.fromkeys(sources[at] for at in np.searchsorted(ends, rows.index, side="right"))
+    remedy = "Delete the wrong one, or pass --duplicates first or --duplicates last."
+    if len(rows) > 2:
+        remedy = "If these are several stocks, label their column symbol; if they are intraday bars, export daily ones."
+        remedy += " To keep one row, pass --duplicates first or --duplicates last."
+    raise InputError(
+        f"{grid.symbols[stock]} has {len(rows)} different rows for {grid.dates[session]:%Y-%m-%d} in"
+        f" {some_of(files, 2)}"
+        f" ({field} {some_of((f'{value:.10g}' for value in rows), 3)}). {remedy}"
+    )

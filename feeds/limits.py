@@ -1,0 +1,30 @@
+"""The most data that is read. 10,000 stocks for 30 years are 76 million bars."""
+
+from ..support.errors import InputError
+
+MAX_STOCKS = 20_000
+MAX_BARS = 100_000_000  # rows, and also sessions times stocks
+MAX_BYTES = 12 * 2**30  # of all files together, unpacked
+MAX_SHEET_CELLS = 50_000_000
+# Prices pack to between a third and a twentieth of their size. Far beyond that, a small file could fill the memory.
+MAX_PACKING = 100
+_ALWAYS_UNPACKED = 32 * 2**20
+
+
+def refuse_above(limit: int, size: int, unit: str, source: object) -> None:
+    if size > limit:
+        raise InputError(
+            f"{source} is too large: {size:,} {unit}, and the limit is {limit:,}. Use fewer stocks or years."
+        )
+
+
+def unpacking_limit(packed_bytes: int) -> int:
+    return min(max(packed_bytes * MAX_PACKING, _ALWAYS_UNPACKED), MAX_BYTES)
+
+
+def check_unpacked(unpacked_bytes: int, packed_bytes: int, source: object) -> None:
+    if unpacked_bytes > (limit := unpacking_limit(packed_bytes)):
+        raise InputError(
+            f"{source} is too large: it unpacks to more than {limit:,} bytes, the limit for a packed file of its size."
+            " If it really holds prices, give them as plain CSV or Parquet."
+        )
