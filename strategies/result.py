@@ -1,10 +1,11 @@
 """What a backtest, or a paper account, did."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pandas as pd
 
 EQUAL_WEIGHT = "equal_weight"
+POSITION_COLUMNS = ("book", "symbol", "shares", "price", "value", "idle")
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,3 +29,6 @@ class BacktestResult:
 
     daily: pd.DataFrame
     """book, date, value, cash, long, short, traded, costs: at each close; `costs` has fees, slippage and borrowing."""
+
+    positions: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=list(POSITION_COLUMNS)))
+    """What is held at the last close. `idle` counts the sessions since the stock last traded."""

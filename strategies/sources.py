@@ -1,0 +1,120 @@
+"""Where the strategy's signals come from. Days are `date.toordinal` numbers.
+
+A source says when a signal is due and then gives the latest one, so a strategy that starts late trades at once.
+"""
+
+from collections import deque
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ..feeds import calendar
+from ..feeds.days import dates_of, day_numbers
+from ..feeds.feed_reader import FeedReader
+from ..feeds.panel import Panel
+from ..feeds.settings import Market
+from ..signals.cache import FitCache
+from ..signals.ranking import Signal, signals_from_frame
+from ..signals.schedule import Rebalance, earliest_start, schedule
+from ..signals.settings import SignalSettings
+from ..signals.walk_forward import next_signal
+from ..support.errors import InputError
+from .holding import in_order
+
+_PLANNED_SESSIONS = 250
+
+
+class ReadySignals:
+    """Signals made beforehand. Each is due from its own close."""
+
+    def __init__(self, signals: Iterable[Signal] | pd.DataFrame, start: pd.Timestamp | None) -> None:
+        listed = [signals] if isinstance(signals, Signal) else signals
+        listed = signals_from_frame(listed) if isinstance(listed, pd.DataFrame) else list(listed)
+        if not all(isinstance(signal, Signal) for signal in listed):
+            raise InputError("signals must come from make_signals, or be a DataFrame with the columns of signals.csv.")
+        ordered = in_order(listed)
+        earlier = 0 if start is None else sum(signal.as_of < start for signal in ordered)
+        self._queue = deque((signal.as_of.toordinal(), signal) for signal in ordered[max(earlier - 1, 0) :])
+        self._first_day = 0 if start is None else (start - pd.offsets.BDay()).toordinal()
+
+    def is_due(self, today: int) -> bool:
+        return bool(self._queue) and self._queue[0][0] <= today and self._first_day <= today
+
+    def take(self, today: int) -> Signal:
+        while self.is_due(today):
+            _, signal = self._queue.popleft()
+        return signal
+
+
+class LearntSignals:
+    """The signals that `make_signals` would give on the bars delivered so far.
+
+    A signal is taken at a period's last close, so the dates of the coming sessions matter. Preloaded feeds have them.
+    Otherwise they are the market's, and a holiday that its calendar lacks delays a rebalance by one session.
+    """
+
+    def __init__(
+        self,
+        feeds: FeedReader,
+        settings: SignalSettings,
+        market: Market,
+        start: pd.Timestamp | None,
+        preloaded: bool,
+        sectors: Mapping[str, str] | None,
+        cache: FitCache | None,
+    ) -> None:
+        self._feeds, self._settings, self._market, self._start = feeds, settings, market, start
+        self._preloaded, self._cache = preloaded, cache
+        self._sectors = None if sectors is None else pd.Series(sectors).reindex(feeds.symbols).fillna("")
+        self._past = np.empty(0, np.int64)
+        self._expected: deque[int] = deque()
+        self._plan: deque[tuple[int, Rebalance]] = deque()
+        self._today = self._taken = 0
+        self._fitted: Signal | None = None
+
+    def is_due(self, today: int) -> bool:
+        if today != self._today:
+            self._today = today
+            if self._preloaded:
+                if not len(self._past):
+                    self._make_plan(today)
+            elif len(self._expected) < 2 or self._expected.popleft() != today:
+                self._make_plan(today)
+        return bool(self._plan) and self._plan[0][0] <= today
+
+    def take(self, today: int) -> Signal:
+        due = []
+        while self.is_due(today):
+            self._taken, rebalance = self._plan.popleft()
+            due.append(rebalance)
+        refit = next((rebalance for rebalance in reversed(due) if rebalance.refit), None)
+        panel = replace(self._feeds.panel(self._taken), sectors=self._sectors)
+        if refit is not None:
+            self._fitted = signal = self._signal(panel, refit)
+        return signal if refit is due[-1] else self._signal(panel, due[-1])
+
+    def _signal(self, panel: Panel, rebalance: Rebalance) -> Signal:
+        return next_signal(panel, rebalance, self._settings, self._fitted, cache=self._cache)
+
+    def _make_plan(self, today: int) -> None:
+        """Schedule the rebalances over the sessions so far and those expected."""
+        read_until = int(self._past[-1]) if len(self._past) else 0
+        self._past = np.append(self._past, day_numbers(self._feeds.panel(today, after=read_until).dates))
+        coming = self._feeds.upcoming(today) if self._preloaded else self._coming_sessions(today)
+        self._expected = deque(coming.tolist())
+        sessions = dates_of(np.append(self._past, coming))
+        start = self._start or (earliest_start(sessions, self._settings) if len(self._past) else None)
+        if start is not None and len(self._past) and start <= sessions[0]:
+            raise InputError(
+                f"start is {start:%Y-%m-%d}, but the feeds have no history before it. Choose a later date."
+            )
+        planned = [] if start is None else schedule(sessions, self._settings, start)
+        self._plan = deque((day, each) for each in planned if (day := each.as_of.toordinal()) > self._taken)
+
+    def _coming_sessions(self, today: int) -> np.ndarray:
+        coming = [pd.Timestamp.fromordinal(today)]
+        return day_numbers(
+            calendar.sessions(self._market, coming[0] + pd.Timedelta(days=1), coming[0] + pd.Timedelta(days=90))
+        )
