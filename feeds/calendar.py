@@ -12,7 +12,7 @@ from .settings import Market
 
 Day = pd.Timestamp | date | str
 
-_LONGEST_CLOSURE = pd.Timedelta(days=25)
+LONGEST_CLOSURE = pd.Timedelta(days=25)
 _ONE_DAY = pd.Timedelta(days=1)
 
 
@@ -26,9 +26,9 @@ def sessions(market: Market, first: Day, last: Day) -> pd.DatetimeIndex:
 def next_session(market: Market, day: Day) -> pd.Timestamp:
     """The first session after `day`, which need not be a session itself."""
     day = pd.Timestamp(day)
-    following = _known_sessions(market, day + _ONE_DAY, day + _LONGEST_CLOSURE)
+    following = _known_sessions(market, day + _ONE_DAY, day + LONGEST_CLOSURE)
     if following.empty:
-        _check_known(market, day + _LONGEST_CLOSURE)
+        _check_known(market, day + LONGEST_CLOSURE)
     return following[0]
 
 
@@ -39,7 +39,7 @@ def last_closed_session(market: Market, now: pd.Timestamp | None = None) -> pd.T
     """
     now = current_time() if now is None else now.tz_localize("UTC") if now.tz is None else now
     today = local_date(market, now)
-    recent = sessions(market, today - _LONGEST_CLOSURE, today)
+    recent = sessions(market, today - LONGEST_CLOSURE, today)
     return recent[-2] if recent[-1] == today and not _has_closed(market, today, now) else recent[-1]
 
 
@@ -59,7 +59,7 @@ def _has_closed(market: Market, session: pd.Timestamp, now: pd.Timestamp) -> boo
     if now.tz_convert(rules.tz).time() >= rules.close_times[-1][1]:
         return True
     # Only a half day closes earlier, and only a whole calendar knows of it.
-    return bool(now >= type(rules)(session - _LONGEST_CLOSURE, session).session_close(session))
+    return bool(now >= type(rules)(session - LONGEST_CLOSURE, session).session_close(session))
 
 
 def _check_known(market: Market, day: pd.Timestamp) -> None:

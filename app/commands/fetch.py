@@ -1,0 +1,35 @@
+"""``clusterpick data fetch``."""
+
+import datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from pydantic import Field
+
+from ...feeds.settings import MarketSettings
+from ..console import say
+from ..settings import Day
+
+
+class FetchSettings(MarketSettings):
+    members: Path | None = Field(default=None, description="Fetch the stocks in this file, not the index's members.")
+    since: Day | None = Field(default=None, description="Fetch all who were members from this day on; else ten years.")
+    store: Path | None = Field(default=None, description="The download store; else one in the user's data folder.")
+
+
+def command(
+    settings: FetchSettings,
+    symbols: Annotated[list[str] | None, typer.Argument(help="Fetch only these, such as AAPL BRK.B 600519.SH.")] = None,
+) -> None:
+    """Download an index's members and their daily bars, or bring them up to date. Run it again to resume."""
+    from ...feeds.download.panel import fetch_prices
+    from ..data import DEFAULT_HISTORY
+
+    named = [symbol for typed in symbols or () for symbol in typed.split(",") if symbol.strip()]
+    since = settings.since or datetime.date.today() - DEFAULT_HISTORY
+    fetched = fetch_prices(settings.market, since, symbols=named, store=settings.store, members=settings.members)
+    say(f"Up to date through {fetched.through:%Y-%m-%d}: {len(fetched.symbols):,} stocks in {fetched.folder}")
+    if fetched.member_days:
+        share = fetched.unpriced_member_days / fetched.member_days
+        say(f"{fetched.unpriced_member_days:,} member-days since {since:%Y-%m-%d} ({share:.1%}) have no prices.")

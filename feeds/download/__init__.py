@@ -1,0 +1,1 @@
+"""Bars and member lists from the vendors, kept in a local store."""

@@ -1,0 +1,87 @@
+"""What every vendor shares: the ways a reply can fail, time limits and backing off."""
+
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from threading import Thread
+from typing import TypeVar
+
+from ...support.errors import ClusterpickError
+
+Answer = TypeVar("Answer")
+
+TIMEOUT_SECONDS = 20
+DEADLINE_SECONDS = 120
+BACK_OFF_SECONDS = (2, 8)
+
+
+class DownloadError(ClusterpickError):
+    """Prices or members that a run needs could not be had."""
+
+
+class ReplyError(DownloadError):
+    """One request gave nothing usable."""
+
+
+class OutageError(ReplyError):
+    """No answer, or a refusal: worth another try."""
+
+
+class EmptyReplyError(ReplyError):
+    """A well-formed reply without prices, which throttled vendors send too."""
+
+
+class NotKnownError(EmptyReplyError):
+    """The vendor says that it has no such symbol."""
+
+
+def ask(request: Callable[[], Answer]) -> Answer:
+    """Make a request, backing off through an outage. Whatever goes wrong is raised as a `ReplyError`."""
+    for seconds in BACK_OFF_SECONDS:
+        try:
+            return ask_once(request)
+        except OutageError:
+            pause(seconds)
+    return ask_once(request)
+
+
+def ask_once(request: Callable[[], Answer]) -> Answer:
+    answer: Future[Answer] = Future()
+
+    def wait_for_reply() -> None:
+        try:
+            answer.set_result(request())
+        except BaseException as error:
+            answer.set_exception(error)
+
+    # Some of akshare's calls take no timeout, and no timeout ends a reply that trickles in.
+    Thread(target=wait_for_reply, daemon=True).start()
+    try:
+        return answer.result(DEADLINE_SECONDS)
+    except ReplyError:
+        raise
+    except ValueError:  # before OSError, because the HTTP clients' JSON errors are both
+        raise ReplyError("malformed reply") from None
+    except OSError as error:
+        raise OutageError(f"no answer ({type(error).__name__})") from None
+    except Exception as error:  # the clients index into a reply without checking it
+        raise ReplyError(f"malformed reply ({type(error).__name__})") from error
+
+
+def pause(seconds: float) -> None:
+    time.sleep(seconds)
+
+
+def get_text(url: str) -> str:
+    import requests
+
+    reply = requests.get(url, headers={"User-Agent": "Mozilla/5.0 (compatible; clusterpick)"}, timeout=TIMEOUT_SECONDS)
+    if reply.status_code == 404:
+        raise NotKnownError("not found (HTTP 404)")
+    check_status(reply.status_code)
+    return reply.text
+
+
+def check_status(status: int) -> None:
+    if status != 200:
+        raise OutageError(f"refused (HTTP {status})")

@@ -1,0 +1,259 @@
+import json
+import multiprocessing
+import os
+import signal
+import threading
+
+import numpy as np
+import pandas as pd
+import pyarrow.parquet as pq
+import pytest
+
+from clusterpick.feeds import DownloadError, fetch_prices, stored_panel
+from clusterpick.feeds.download import vendor
+from tests.kit.vendors import FakeVendors, invented_bars, with_event
+
+SYMBOLS = {"sp500": [f"S{letter}" for letter in "ABCDEFGHIJ"], "csi300": [f"60000{digit}.SH" for digit in range(10)]}
+FIRST = "2024-04-01"
+both_markets = pytest.mark.parametrize("market", list(SYMBOLS))
+
+
+class Case:
+    def __init__(self, serve, store, market, stocks=3, change=lambda bars, symbols: bars):
+        self.market, self.store, self.symbols = market, store, SYMBOLS[market][:stocks]
+        self.bars = change(invented_bars(self.symbols, market, FIRST), self.symbols)
+        self.vendors = serve(self.bars)
+
+    def fetch(self, day=None):
+        if day:
+            self.vendors.close(day)
+        self.vendors.asked.clear()
+        return fetch_prices(self.market, FIRST, symbols=self.symbols, store=self.store)
+
+    def panel(self, symbols=None, offline=True):
+        members = pd.DataFrame({"symbol": symbols or self.symbols})
+        return stored_panel(self.market, FIRST, "2024-12-31", store=self.store, offline=offline, members=members)
+
+    def assert_stored(self, through="2024-06-28"):
+        expected = self.bars[self.bars["date"] <= through].pivot(index="date", columns="symbol", values="close")
+        np.testing.assert_array_equal(self.panel().close, expected)
+
+
+@pytest.fixture
+def case(serve, tmp_path):
+    return lambda *arguments, **more: Case(serve, tmp_path, *arguments, **more)
+
+
+@both_markets
+def test_an_update_with_nothing_new_asks_for_nothing(case, market):
+    run = case(market)
+    run.fetch("2024-06-21")
+    assert run.vendors.pauses == [0.5 if market == "sp500" else 1.0] * 3
+    run.fetch("2024-06-23")  # a Sunday
+    assert run.vendors.asked == []
+
+
+@both_markets
+def test_a_split_between_two_updates_makes_no_crash_and_changes_no_earlier_row(case, market):
+    run = case(market, change=lambda bars, symbols: with_event(bars, symbols[0], "2024-06-24", split=4))
+    run.fetch("2024-06-20")
+    before = run.panel()
+    run.fetch("2024-06-28")
+    after = run.panel()
+    run.assert_stored()
+    assert len(run.vendors.asked) == (3 if market == "sp500" else 6)  # no second, whole download
+    assert after.until("2024-06-20").fingerprint == before.fingerprint
+    assert after.split[after.dates.get_loc("2024-06-24")].tolist() == [4, 1, 1]
+    assert np.abs(np.diff(np.log(after.adj_close), axis=0)).max() < 0.06
+
+
+@pytest.mark.parametrize(("market", "now"), [("sp500", "19:00"), ("sp500", "20:05"), ("csi300", "06:00")])
+def test_an_unfinished_day_is_not_stored_but_its_split_is_undone(case, market, now):
+    run = case(market, change=lambda bars, symbols: with_event(bars, symbols[0], "2024-06-28", split=4))
+    run.vendors.now = pd.Timestamp(f"2024-06-28 {now}", tz="UTC")
+    run.fetch()
+    run.assert_stored("2024-06-27")
+    assert sum(pq.read_metadata(path).num_rows for path in run.store.rglob("bars/*")) == len(run.bars) - 3
+
+
+@both_markets
+@pytest.mark.parametrize("fault", ["429", "drop", "html", "cut"])
+def test_one_bad_reply_is_named_and_the_rest_are_saved(case, market, fault):
+    run = case(market, stocks=2)
+    bad, good = run.symbols
+    run.vendors.faults[bad] = fault
+    with pytest.raises(DownloadError, match=f"Could not download {bad}:"):
+        run.panel(offline=False)
+    assert list(run.panel([good]).symbols) == [good]
+    with pytest.raises(DownloadError, match=f"{bad}, and --offline forbids"):
+        run.panel()
+    run.vendors.faults.clear()
+    run.fetch()
+    assert set(run.vendors.asked) == {bad}
+    run.assert_stored()
+
+
+def test_a_passing_outage_is_waited_out(case):
+    run = case("csi300", stocks=1)
+    run.vendors.faults["*"] = ["drop", "429"]
+    run.fetch()
+    assert run.vendors.pauses == [1.0, 2, 8]
+    run.assert_stored()
+
+
+@both_markets
+def test_a_ban_after_three_of_ten_stops_the_run_and_a_rerun_fetches_seven(case, market):
+    run = case(market, stocks=10)
+    run.vendors.faults["*"] = lambda: "drop" if run.symbols[3] in run.vendors.asked else None
+    with pytest.raises(DownloadError, match="down or has banned this address"):
+        run.fetch()
+    assert not set(run.vendors.asked) & set(run.symbols[6:])
+    run.vendors.faults.clear()
+    run.fetch()
+    assert set(run.vendors.asked) == set(run.symbols[3:])
+    run.assert_stored()
+
+
+def test_three_bad_stocks_in_a_row_do_not_hold_up_the_rest(case):
+    run = case("sp500", stocks=5)
+    run.vendors.faults.update(dict.fromkeys(run.symbols[1:4], "503"))
+    with pytest.raises(DownloadError, match="Could not download SB, SC, SD: refused"):
+        run.fetch()
+    assert list(run.panel(["SA", "SE"]).symbols) == ["SA", "SE"]
+
+
+def test_a_reply_that_never_ends_times_out(case, monkeypatch):
+    run, released = case("csi300", stocks=1), threading.Event()
+    monkeypatch.setattr(vendor, "DEADLINE_SECONDS", 0.01)
+    run.vendors.faults["*"] = lambda: released.wait() and "drop"
+    with pytest.raises(DownloadError, match="no answer"):
+        run.fetch()
+    released.set()
+
+
+@both_markets
+@pytest.mark.parametrize("stocks", [1, 4])
+def test_an_outage_that_says_not_found_is_no_delisting(case, market, stocks):
+    run = case(market, stocks=stocks)
+    run.fetch("2024-06-27")
+    run.vendors.faults["*"] = "404"
+    with pytest.raises(DownloadError, match="down or has banned"):
+        run.fetch("2024-06-28")
+    run.vendors.faults.clear()
+    run.fetch()
+    run.assert_stored()
+
+
+def test_an_empty_reply_for_a_listed_stock_is_a_failure_and_loses_nothing(case):
+    run = case("sp500")
+    run.fetch("2024-06-27")
+    run.vendors.faults["SB"] = (
+        200,
+        json.dumps({"chart": {"result": [{"indicators": {"quote": [{}]}}], "error": None}}),
+    )
+    with pytest.raises(DownloadError, match="SB: no prices in the reply"):
+        run.fetch("2024-06-28")
+    assert run.panel(["SB"]).dates[[0, -1]].tolist() == [pd.Timestamp(FIRST), pd.Timestamp("2024-06-27")]
+
+
+@both_markets
+def test_restated_history_replaces_the_old_whole_but_never_with_less(case, serve, market):
+    run = case(market, stocks=1)
+    run.fetch("2024-06-20")
+    restated = run.bars.assign(**run.bars[["open", "high", "low", "close"]].mul(0.9).round(2))
+    run.vendors = serve(restated[20:])
+    with pytest.raises(DownloadError, match="holds less than the store"):
+        run.fetch()
+    run.assert_stored("2024-06-20")
+    run.bars, run.vendors = restated, serve(restated)
+    run.fetch()
+    run.assert_stored()
+
+
+def test_a_last_day_with_null_prices_is_missing_said_so_and_asked_for_again(case, serve):
+    run = case("sp500")
+    blank = run.bars.copy()
+    blank.loc[blank.index[-1], ["open", "high", "low", "close"]] = np.nan
+    serve(blank)
+    panel = run.panel(offline=False)
+    assert panel.traded[-1].tolist() == [True, True, False]
+    assert "No bar on 2024-06-28 for SC" in panel.findings.set_index("kind").loc["late", "detail"]
+    run.vendors = serve(run.bars)
+    run.fetch()
+    assert run.vendors.asked == ["SC"]
+    run.assert_stored()
+
+
+def test_one_stock_without_a_bar_is_suspended_and_is_asked_for_again_after_an_hour(case):
+    run = case("csi300", change=lambda bars, symbols: bars[:-1])
+    run.fetch()
+    run.fetch()
+    assert run.vendors.asked == []
+    run.vendors.now += pd.Timedelta(minutes=61)
+    run.fetch()
+    assert set(run.vendors.asked) == {run.symbols[-1]}
+
+
+@both_markets
+def test_a_session_that_the_vendor_has_not_published_stops_the_run(case, serve, market):
+    run = case(market)
+    serve(run.bars[run.bars["date"] < "2024-06-28"]).close("2024-06-28")
+    with pytest.raises(DownloadError, match="no prices for 2024-06-28 yet"):
+        run.panel(offline=False)
+    run.vendors = serve(run.bars)
+    run.fetch()
+    run.assert_stored()
+
+
+def fetch_in_a_child(bars, store, *, die_at=None, start=None, asked=None):
+    patch = pytest.MonkeyPatch()
+    vendors = FakeVendors(bars).install(patch)
+    if die_at:
+        write, written = pq.ParquetWriter.write_table, []
+
+        def write_and_die(writer, *arguments, **options):
+            written.append(write(writer, *arguments, **options))
+            if len(written) == die_at:
+                os.kill(os.getpid(), signal.SIGKILL)
+
+        patch.setattr(pq.ParquetWriter, "write_table", write_and_die)
+    if start:
+        start.wait()
+    fetch_prices("sp500", FIRST, symbols=bars["symbol"].unique(), store=store)
+    asked.put(vendors.asked)
+
+
+def child(*arguments, **options):
+    # A new interpreter finds the function under its importable name, not the one pytest gives this module.
+    from tests.feeds.download import test_update
+
+    process = multiprocessing.get_context("spawn").Process(
+        target=test_update.fetch_in_a_child, args=arguments, kwargs=options
+    )
+    process.start()
+    return process
+
+
+def test_a_kill_in_mid_write_loses_nothing(case):
+    run = case("sp500")
+    run.fetch("2024-06-20")
+    killed = child(run.bars, run.store, die_at=2)
+    killed.join()
+    assert killed.exitcode == -signal.SIGKILL
+    assert list(run.store.rglob("*.tmp"))
+    assert run.panel(["SB"]).dates[-1] == pd.Timestamp("2024-06-20")
+    run.fetch("2024-06-28")
+    assert run.vendors.asked == ["SB", "SC"]
+    assert not list(run.store.rglob("*.tmp"))
+    run.assert_stored()
+
+
+def test_two_processes_share_the_store_and_ask_for_each_stock_once(case):
+    run, spawn = case("sp500", stocks=6), multiprocessing.get_context("spawn")
+    start, asked = spawn.Barrier(2), spawn.Queue()
+    other = child(run.bars, run.store, start=start, asked=asked)
+    start.wait(timeout=120)
+    run.fetch()
+    assert sorted(run.vendors.asked + asked.get(timeout=120)) == run.symbols
+    other.join()
+    run.assert_stored()
