@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from ..support.errors import ClusterpickError
-from .commands import backtest, demo, pools, report
+from .commands import backtest, compare, demo, fetch, pools, report, reproduce
 from .options import settings_class, with_options
 
 COMMANDS: dict[str, Callable[..., None]] = {
@@ -16,6 +16,9 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "backtest": backtest.command,
     "report": report.command,
     "pools": pools.command,
+    "data fetch": fetch.command,
+    "compare": compare.command,
+    "reproduce": reproduce.command,
 }
 GROUPS = {"data": "Download and audit prices.", "paper": "Trade on paper, one session at a time."}
 

@@ -1,0 +1,108 @@
+"""``clusterpick compare``."""
+
+import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from ...feeds.settings import DataSettings
+from ...signals.settings import Model, SignalSettings
+from ...support.options import CommaSeparated
+from ..console import say, show_table
+from ..settings import Day, OutputSettings, PeriodSettings, WorkSettings, config_text, repeatable
+
+if TYPE_CHECKING:
+    from ...reports.studies.compare import Comparison
+    from ..data import Data
+
+RIVALS = ("dec", "kmeans", "kshape", "spectral", "ward")
+_SCORED_DAYS = datetime.timedelta(days=110)  # surely holds the sessions that coherence covers
+
+
+def _distinct(values: tuple[Any, ...]) -> tuple[Any, ...]:
+    if not 0 < len(values) <= 100:
+        raise ValueError("give from 1 to 100 of them")
+    return tuple(dict.fromkeys(values))
+
+
+Seeds = Annotated[tuple[Annotated[int, Field(ge=0, lt=2**32)], ...], CommaSeparated, AfterValidator(_distinct)]
+
+
+class CompareSettings(DataSettings, PeriodSettings, SignalSettings, WorkSettings, OutputSettings):
+    models: Annotated[tuple[Model, ...], CommaSeparated, AfterValidator(_distinct)] | None = Field(
+        default=None, description=f"Comma-separated; else --model against {', '.join(RIVALS)}."
+    )
+    seeds: Seeds | None = Field(default=None, description="Comma-separated; else --seed and the one after it.")
+    as_of: Day | None = Field(
+        default=None, description="One signal's date, in place of --start and --end; else the last session."
+    )
+    space: Literal["ratios", "residuals", "rebased"] | None = Field(
+        default=None, description="Where SC, CH and DB compare the models; else ratios, or rebased with --rebased."
+    )
+
+    @model_validator(mode="after")
+    def _check_windows(self) -> Self:
+        if self.as_of and (self.start or self.end):
+            raise ValueError("Give --as-of for one window, or --start and --end for many, not both")
+        return self
+
+
+def compare(**options: Any) -> "Comparison":
+    """Compare clustering methods, with the command's options as keywords. Files are written only if `out` is given.
+
+    `models` may hold scikit-learn clusterers. Data may be passed in memory, as to `backtest`.
+    """
+    from ..data import Data, take_tables
+
+    tables = take_tables(options)
+    settings = CompareSettings(**options)
+    return _run_and_write(settings, Data(settings, tables), settings.out and settings.destination("compare"))
+
+
+def command(settings: CompareSettings) -> None:
+    """Compare clustering methods at equal K, on the training window of one signal or of each in a period."""
+    from ...reports.pages.compare import headline
+    from ..data import Data
+
+    out = settings.destination("compare")
+    comparison = _run_and_write(settings, Data(settings, {}), out)
+    show_table(headline(comparison))
+    say(f"{'Simulated data. ' * comparison.facts['simulated']}{comparison.verdict}\nOpen {out / 'index.html'}")
+
+
+def _run_and_write(settings: CompareSettings, data: "Data", out: Path | None) -> "Comparison":
+    import pandas as pd
+
+    from ...reports.studies.compare import compare_models
+    from ...reports.study_folder import write_study
+    from ...signals.cache import open_cache
+    from ...signals.fitting import NETWORKS
+    from ...signals.schedule import period_rebalances, rebalance_at
+    from ...support.workers import on_scheduler
+    from ..data import history_start
+    from ..facts import run_facts
+
+    last = settings.as_of or settings.end
+    with on_scheduler(settings.scheduler):
+        first = history_start(settings, settings.as_of or settings.start)
+        panel = data.panel(first, last and min(last + _SCORED_DAYS, datetime.date.today()))
+        if settings.start or settings.end:
+            rebalances = [one for one in period_rebalances(panel.dates, settings, settings.start, last) if one.refit]
+            dates = {"start": rebalances[0].first_day.date(), "end": last or panel.dates[-1].date()}
+        else:
+            dates = {"as_of": last or panel.dates[-1].date()}
+            rebalances = [rebalance_at(panel.dates, pd.Timestamp(dates["as_of"]))]
+        models = settings.models or _distinct((settings.model, *RIVALS))
+        seeds = settings.seeds or (settings.seed, (settings.seed + 1) % 2**32)
+        space = settings.space or ("rebased" if settings.rebased else "ratios")
+        settings = settings.model_copy(update={**dates, "models": models, "seeds": seeds, "space": space})
+        on_record = settings.model_copy(update={"model": max(models, key=NETWORKS.__contains__), "seed": seeds[0]})
+        facts = run_facts(panel, on_record) | {"settings": repeatable(settings)}
+        cache = open_cache(settings.cache)
+        comparison = compare_models(
+            panel, rebalances, settings, models, seeds, space=space, cache=cache, jobs=settings.jobs, facts=facts
+        )
+    if out:
+        write_study(comparison, out, config=config_text(settings))
+    return comparison

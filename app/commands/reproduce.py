@@ -1,0 +1,91 @@
+"""``clusterpick reproduce``."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pydantic import Field
+
+from ...feeds.settings import DataSettings
+from ...signals.settings import Clusters, SignalSettings
+from ..console import say, show_table
+from ..settings import OutputSettings, WorkSettings, config_text, repeatable
+from .compare import Seeds
+
+if TYPE_CHECKING:
+    from ...reports.studies.reproduce import Reproduction
+    from ..data import Data
+
+_SIGNAL: dict[str, Any] = SignalSettings.model_fields
+
+
+class ReproduceSettings(DataSettings, WorkSettings, OutputSettings):
+    """The windows, models and thresholds are the paper's, so they are not settings."""
+
+    seed: int = _SIGNAL["seed"]
+    seeds: Seeds | None = Field(default=None, description="Comma-separated, to show the spread; else --seed alone.")
+    rebased_seeds: int = Field(
+        default=1, ge=0, description="How many of the seeds also run the variant on rebased prices; 0 skips it."
+    )
+    epochs: int | None = Field(default=None, ge=0, description="Pre-training passes; else the paper's 100.")
+    clusters: Clusters | None = Field(default=None, description="A number, or elbow; else the paper's 150 or 100.")
+    coverage: float = Field(default=0.25, ge=0, le=1, description=_SIGNAL["coverage"].description)
+    device: str = _SIGNAL["device"]
+    threads: int | None = _SIGNAL["threads"]
+
+
+def reproduce(**options: Any) -> "Reproduction":
+    """Repeat the paper's experiments, with the command's options as keywords. Files are written only if `out` is given.
+
+    `prices`, `members` and `sectors` may be DataFrames, `prices` a `Panel`, and `index` a Series.
+    """
+    from ..data import Data, take_tables
+
+    tables = take_tables(options)
+    settings = ReproduceSettings(**options)
+    return _run_and_write(settings, Data(settings, tables), settings.out and settings.destination("reproduce"))
+
+
+def command(settings: ReproduceSettings) -> None:
+    """Repeat the paper's Tables 3-6 and Figures 5-8 on one market, beside its published numbers.
+
+    It trains the paper's network twice, which takes minutes on a CPU; --epochs 2 gives a quick look.
+    """
+    from ...reports.pages.reproduce import headlines
+    from ..data import Data
+
+    out = settings.destination("reproduce")
+    reproduction = _run_and_write(settings, Data(settings, {}), out)
+    for caption, table in headlines(reproduction).items():
+        say(caption)
+        show_table(table)
+    say(f"{reproduction.verdict}\nOpen {out / 'index.html'}")
+
+
+def _run_and_write(settings: ReproduceSettings, data: "Data", out: Path | None) -> "Reproduction":
+    from ...reports.studies.published import NETWORK, SIMULATION_END, SIMULATION_START, published_for
+    from ...reports.studies.reproduce import reproduce_paper
+    from ...reports.study_folder import write_study
+    from ...signals.cache import open_cache
+    from ...support.workers import on_scheduler
+    from ..data import history_start
+    from ..facts import run_facts
+
+    published_for(settings.market)  # refuse another market before reading its prices
+    seeds = settings.seeds or (settings.seed,)
+    fitting = SignalSettings(**settings.model_dump(include=set(_SIGNAL)) | {"model": NETWORK, "seed": seeds[0]})
+    with on_scheduler(settings.scheduler):
+        panel = data.panel(history_start(fitting, SIMULATION_START), SIMULATION_END)
+        reproduction = reproduce_paper(
+            panel,
+            settings.market,
+            fitting,
+            seeds,
+            seeds[: settings.rebased_seeds],
+            index=data.index(),
+            cache=open_cache(settings.cache),
+            jobs=settings.jobs,
+            facts=run_facts(panel, fitting) | {"settings": repeatable(settings)},
+        )
+    if out:
+        write_study(reproduction, out, config=config_text(settings))
+    return reproduction
