@@ -1,0 +1,15 @@
+from .folder import load_run as load_run
+from .folder import redraw_run as redraw_run
+from .folder import write_run as write_run
+from .run import Run as Run
+from .studies.backtest import study_run as study_run
+from .studies.bootstrap import Luck as Luck
+from .studies.bootstrap import joint_bootstrap as joint_bootstrap
+from .studies.coherence import coherence as coherence
+from .studies.compare import Comparison as Comparison
+from .studies.compare import compare_models as compare_models
+from .studies.reproduce import Reproduction as Reproduction
+from .studies.reproduce import reproduce_paper as reproduce_paper
+from .study_folder import read_study as read_study
+from .study_folder import redraw_study as redraw_study
+from .study_folder import write_study as write_study

@@ -1,0 +1,103 @@
+"""A quantstats tear-sheet for one book, against the equal-weight index."""
+
+import re
+import tempfile
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import pandas as pd
+from markupsafe import Markup
+
+from ...strategies.result import EQUAL_WEIGHT
+from ..run import Run, spans_years
+from .heading import describe, warning_labels
+from .kit import TEMPLATES, render
+
+_GROWTH_A_YEAR = (
+    "CAGR﹪",
+    "Calmar",
+    "Risk-Adjusted Return",
+    "Expected Yearly",
+    "All-time (ann.)",
+    "Best Year",
+    "Worst Year",
+    "Win Year",
+    "Alpha",
+)
+# The years of returns without which a row or a figure would not be what its name says.
+_ROW_YEARS = {
+    **dict.fromkeys(_GROWTH_A_YEAR, 1),
+    **{"3M": 0.25, "6M": 0.5, "1Y": 1, "3Y (ann.)": 3, "5Y (ann.)": 5, "10Y (ann.)": 10},
+}
+_FIGURE_YEARS = {
+    **dict.fromkeys(("rolling_beta", "rolling_volatility", "rolling_sharpe", "rolling_sortino"), 0.6),
+    **dict.fromkeys(("histogram", "distribution"), 0.25),
+}
+_SCALED_TO_A_YEAR = re.compile(r"(Smart )?(Sharpe|Sortino(/√2)?)|Volatility \(ann\.\)")
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """All that a worker needs to draw a tear-sheet. Both series are simple daily returns on the same sessions."""
+
+    book: str
+    returns: pd.Series
+    benchmark: pd.Series
+    sessions_per_year: int
+    subtitle: str
+    labels: Mapping[str, str]
+
+
+def sheet_for(run: Run, book: str) -> Sheet:
+    labels = warning_labels(run)
+    if not run.orders.loc[run.orders["book"] == book, "filled"].any():
+        labels["Held cash"] = "This book never held a stock: its pool was empty, or no order could fill."
+    returns, index = run.returns[book], run.returns[EQUAL_WEIGHT]
+    return Sheet(book, returns, index, int(run.facts["sessions_per_year"]), describe(run), labels)
+
+
+def sheet_path(book: str) -> str:
+    return f"tearsheets/{book}.html"
+
+
+def draw_sheet(sheet: Sheet) -> str:
+    """The page. quantstats draws its figures and tables, and never sees a user's text, which it would not escape."""
+    from .tuning import tuned_quantstats
+
+    with tuned_quantstats() as quantstats, ExitStack() as stack:
+        for figure, years in _FIGURE_YEARS.items():
+            if not spans_years(len(sheet.returns), sheet.sessions_per_year, years) or not sheet.returns.any():
+                stack.enter_context(patch.object(quantstats.plots, figure))
+        metrics = quantstats.reports.metrics
+        stack.enter_context(patch.object(quantstats.reports, "metrics", lambda **kw: _earned(metrics(**kw), sheet)))
+        body = Path(stack.enter_context(tempfile.TemporaryDirectory()), "sheet.html")
+        quantstats.reports.html(
+            sheet.returns,
+            sheet.benchmark,
+            output=body,
+            template_path=TEMPLATES / "quantstats.html",
+            periods_per_year=sheet.sessions_per_year,
+            match_dates=False,  # matching drops every day until both series have moved
+            strategy_title="Strategy",
+            benchmark_title="Equal weight",
+        )
+        drawn = re.sub(r"<\?xml.*?\?>\s*<!DOCTYPE.*?>", "", body.read_text(encoding="utf-8"), flags=re.DOTALL)
+    # The date under this heading is the last day under water, whether or not the book has recovered.
+    drawn = drawn.replace("<th>Recovered</th>", "<th>Last day</th>")
+    context: dict[str, Any] = {"subtitle": sheet.subtitle, "labels": sheet.labels, "drawn": Markup(drawn)}
+    return render("tearsheet.html", title=f"Tear-sheet: {sheet.book}", **context)
+
+
+def _earned(metrics: pd.DataFrame, sheet: Sheet) -> pd.DataFrame:
+    """The rows that the run is long enough for. Under a year, ratios that are scaled to a year move to the foot."""
+    sessions = len(sheet.returns)
+    rows = metrics[[spans_years(sessions, sheet.sessions_per_year, _ROW_YEARS.get(row, 0)) for row in metrics.index]]
+    if spans_years(sessions, sheet.sessions_per_year):
+        return rows
+    scaled = rows.index.map(lambda row: bool(_SCALED_TO_A_YEAR.fullmatch(row))).to_numpy(bool)
+    heading = pd.DataFrame("", ["", "Scaled to a year, so rough:"], rows.columns)
+    return pd.concat([rows[~scaled], heading, rows[scaled]])

@@ -1,0 +1,116 @@
+"""From a backtest's result to a `Run`: every table that its pages show, and its verdict."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from ...feeds.panel import FINDING_COLUMNS, Panel
+from ...signals.ranking import Signal, signals_to_frame
+from ...signals.selection import select_pools
+from ...signals.settings import SignalSettings
+from ...strategies.holding import HoldingPeriod, holding_returns
+from ...strategies.result import EQUAL_WEIGHT, BacktestResult
+from ...strategies.settings import TradingSettings
+from ...support.errors import InputError
+from ..run import Run, list_books
+from .excess import period_excess
+from .nulls import DRAWS, compare_with_nulls
+from .performance import performance, returns_by_year, sessions_per_year, summarise
+from .positions import doubtful_effects, idle_cash, stopped_positions, unfilled_tries
+from .scores import ic_by_horizon, rank_ic, returns_by_quantile
+from .verdict import mood, verdict
+
+
+def study_run(
+    panel: Panel,
+    signals: Sequence[Signal],
+    result: BacktestResult,
+    settings: TradingSettings,
+    *,
+    seed: int = 0,
+    index: pd.Series | None = None,
+    facts: Mapping[str, Any] | None = None,
+    elbow: pd.DataFrame | None = None,
+) -> Run:
+    """Study the `result` of trading `signals` under `settings`. Nothing after its last session enters a statistic.
+
+    `index` holds the closes of a published index. `facts` go into ``run.json``; the pages describe the run from their
+    ``"settings"``, a mapping of every option.
+    """
+    settings = TradingSettings(**{name: getattr(settings, name) for name in TradingSettings.model_fields})
+    returns, facts = result.returns, dict(facts or {})
+    periods = _holding_periods(panel, signals, returns, settings)
+    year = sessions_per_year(settings.market, panel.dates[panel.dates <= returns.index[-1]])
+    excess = period_excess(returns, periods, settings)
+    summary = summarise(result, excess, settings, year, seed)
+    ic = rank_ic(panel, periods)
+    observe = facts.get("settings", {}).get("observe", SignalSettings().observe)
+    return Run(
+        verdict=verdict(summary, traded=bool(result.orders["filled"].any())),
+        settings=settings,
+        facts={
+            "seed": seed,
+            **facts,
+            "simulated": panel.simulated,
+            "dated_membership": panel.dated_membership,
+            "sessions_per_year": year,
+            "null_draws": DRAWS,
+            "outcome": mood(summary),
+        },
+        returns=returns,
+        summary=summary,
+        signals=signals_to_frame(signals),
+        orders=result.orders,
+        holdings=result.holdings,
+        actions=result.actions,
+        daily=result.daily,
+        benchmark=performance(returns[[EQUAL_WEIGHT]], year).rename_axis("book").reset_index(),
+        pools=_pool_sizes(signals, settings),
+        periods=excess.reset_index(),
+        nulls=compare_with_nulls(periods, settings, seed),
+        ic=ic.reset_index(),
+        horizons=ic_by_horizon(ic, len(returns) / len(periods), seed),
+        quantiles=returns_by_quantile(periods, seed),
+        years=returns_by_year(returns),
+        cash=idle_cash(result, periods, settings),
+        unfilled=unfilled_tries(result.orders),
+        stopped=stopped_positions(result, settings.cash),
+        audit=panel.findings[list(FINDING_COLUMNS)].assign(date=pd.to_datetime(panel.findings["date"])),
+        doubtful=doubtful_effects(panel, result, periods, settings, observe),
+        stocks=pd.DataFrame({"symbol": panel.symbols, "sector": "" if panel.sectors is None else list(panel.sectors)}),
+        published=_published_growth(index, periods[0].signal.as_of, returns.index),
+        elbow=pd.DataFrame(columns=["as_of", "clusters", "sse", "chosen"]) if elbow is None else elbow,
+    )
+
+
+def _holding_periods(
+    panel: Panel, signals: Sequence[Signal], returns: pd.DataFrame, settings: TradingSettings
+) -> list[HoldingPeriod]:
+    if returns.empty:
+        raise InputError("There is nothing to report: no session has followed the first signal yet.")
+    periods = holding_returns(panel, signals, settings.frictionless, returns.index[-1])
+    sessions = sum(len(period.dates) for period in periods)
+    if sessions != len(returns) or set(returns.columns) != {*list_books(settings).index, EQUAL_WEIGHT}:
+        raise InputError(
+            "This result is not from these signals and settings. Pass the ones that the backtest was given."
+        )
+    return periods
+
+
+def _pool_sizes(signals: Sequence[Signal], settings: TradingSettings) -> pd.DataFrame:
+    rows = []
+    for signal in signals:
+        for threshold in settings.thresholds:
+            pools = select_pools(signal.score, threshold, settings.direction)
+            rows.append((signal.as_of, threshold, len(signal.score), pools.buy.sum(), pools.sell.sum()))
+    return pd.DataFrame(rows, columns=["as_of", "threshold", "eligible", "buy", "sell"])
+
+
+def _published_growth(closes: pd.Series | None, as_of: pd.Timestamp, sessions: pd.Index) -> pd.DataFrame:
+    """Growth from the first signal's close, for as long as `closes` last. No rows if they do not cover that day."""
+    known = pd.Series() if closes is None else closes.dropna().sort_index()
+    if known.empty or not known.index[0] <= as_of <= known.index[-1]:
+        return pd.DataFrame(columns=["date", "growth"])
+    levels = known.reindex(sessions[sessions <= known.index[-1]].insert(0, as_of), method="ffill")
+    return (levels / levels.iloc[0]).rename_axis("date").rename("growth").reset_index()
