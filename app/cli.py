@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from ..support.errors import ClusterpickError
-from .commands import backtest, compare, demo, fetch, pools, report, reproduce
+from .commands import backtest, check, compare, demo, fetch, pools, report, reproduce, sweep
 from .options import settings_class, with_options
 
 COMMANDS: dict[str, Callable[..., None]] = {
@@ -17,6 +17,8 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "report": report.command,
     "pools": pools.command,
     "data fetch": fetch.command,
+    "data check": check.command,
+    "sweep": sweep.command,
     "compare": compare.command,
     "reproduce": reproduce.command,
 }

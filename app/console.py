@@ -23,5 +23,11 @@ def show_table(table: "pd.DataFrame") -> None:
     Console().print(grid)
 
 
+def show_audit(findings: "pd.DataFrame") -> None:
+    wrong, doubtful = (int((findings["severity"] == severity).sum()) for severity in ("wrong", "doubtful"))
+    if wrong or doubtful:
+        say(f"Data audit: {wrong} wrong and kept out, {doubtful} doubtful and left in. `data check` lists them.")
+
+
 def say(text: str) -> None:
     typer.echo(text)

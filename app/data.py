@@ -45,9 +45,17 @@ class Data:
             return load_panel(prices, **labels, **settings.reading())
         from ..feeds.download.panel import stored_panel
 
-        end = pd.Timestamp(last or datetime.date.today())
+        end = pd.Timestamp(last or datetime.date.today() + datetime.timedelta(days=1))  # it may be tomorrow in Shanghai
         begin = pd.Timestamp(first or end - DEFAULT_HISTORY)
-        return stored_panel(settings.market, begin, end, store=settings.store, offline=settings.offline, **labels)
+        return stored_panel(
+            settings.market,
+            begin,
+            end,
+            store=settings.store,
+            offline=settings.offline,
+            date_order=settings.date_order,
+            **labels,
+        )
 
     def index(self) -> pd.Series | None:
         index = self._source("index")

@@ -1,6 +1,14 @@
+from .array_feed import ClockFeed as ClockFeed
+from .array_feed import PanelFeed as PanelFeed
+from .array_feed import add_feeds as add_feeds
 from .download.panel import fetch_prices as fetch_prices
 from .download.panel import stored_panel as stored_panel
 from .download.vendor import DownloadError as DownloadError
+from .load import build_panel as build_panel
+from .load import load_index as load_index
+from .load import load_panel as load_panel
+from .membership import read_members as read_members
 from .panel import Panel as Panel
 from .settings import DataSettings as DataSettings
 from .simulated import simulate_market as simulate_market
+from .symbols import normalise_symbol as normalise_symbol

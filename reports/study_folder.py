@@ -1,4 +1,4 @@
-"""The folder of a comparison or a reproduction: a CSV for each table, and a page drawn from those alone."""
+"""The folder of a comparison, reproduction or sweep: a CSV for each table, and a page drawn from those alone."""
 
 from dataclasses import fields
 from pathlib import Path
@@ -9,12 +9,14 @@ from ..support.folders import added_to_run_folder, new_run_folder, read_manifest
 from ..support.tables import read_csv, write_csv
 from .pages.compare import draw_comparison
 from .pages.reproduce import draw_reproduction
+from .pages.sweep import draw_sweep
 from .studies.compare import Comparison
 from .studies.reproduce import Reproduction
+from .studies.sweep import Sweep
 
-Study = Comparison | Reproduction
+Study = Comparison | Reproduction | Sweep
 
-STUDIES: dict[str, type[Study]] = {"compare": Comparison, "reproduce": Reproduction}
+STUDIES: dict[str, type[Study]] = {"compare": Comparison, "reproduce": Reproduction, "sweep": Sweep}
 _TEXT = ("symbol", "model", "inputs", "chart", "size")
 _DATES = ("as_of", "train_start", "train_end", "date")
 
@@ -29,11 +31,11 @@ def write_study(study: Study, out: Path, *, config: str) -> None:
 
 
 def read_study(folder: Path) -> Study:
-    """What ``compare`` or ``reproduce`` wrote to `folder`."""
+    """What ``compare``, ``reproduce`` or ``sweep`` wrote to `folder`."""
     folder = Path(folder)
     facts = read_manifest(folder)
     if (kind := STUDIES.get(facts.get("command", ""))) is None:
-        raise InputError(f"{folder} was not written by compare or reproduce. Name a folder that was.")
+        raise InputError(f"{folder} was not written by compare, reproduce or sweep. Name a folder that was.")
     tables = {name: read_csv(folder / f"{name}.csv", text=_TEXT, dates=_DATES) for name in _table_names(kind)}
     return kind(**tables, facts=facts)
 
@@ -49,4 +51,6 @@ def _table_names(kind: type[Study]) -> list[str]:
 
 
 def _draw(study: Study) -> str:
+    if isinstance(study, Sweep):
+        return draw_sweep(study)
     return draw_comparison(study) if isinstance(study, Comparison) else draw_reproduction(study)

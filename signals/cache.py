@@ -14,7 +14,7 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from ..support.files import atomic_path
-from .fitting import Fit
+from .fitting import NETWORKS, Fit
 from .settings import SignalSettings
 
 
@@ -43,7 +43,9 @@ def open_cache(folder: Path | None = None) -> FitCache:
 
 def fit_key(window_hash: str, settings: SignalSettings, compute: Mapping[str, object]) -> str:
     """A hash of the window's values, the model's settings, the hardware's, and the code that fits."""
-    model = (settings.model, settings.rebased, settings.clusters, settings.epochs, settings.seed)
+    seed = None if settings.model == "ward" and settings.clusters != "elbow" else settings.seed
+    epochs = settings.epochs if settings.model in NETWORKS else None
+    model = (settings.model, settings.rebased, settings.clusters, epochs, seed)
     return hashlib.sha256(repr((window_hash, model, sorted(compute.items()), _code_hash())).encode()).hexdigest()
 
 

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ..support.arrays import Floats, Integers
+from .selection import book_name, select_pools
+from .settings import Direction
 
 _ARRAYS = ("cluster", "observed_return", "cluster_return", "score", "rank")
 SIGNAL_COLUMNS = ("as_of", "symbol", *_ARRAYS)
@@ -51,6 +53,15 @@ class Signal:
 def cluster_means(cluster: Integers, values: Floats) -> Floats:
     """For each stock, the plain mean of `values` over its cluster, itself included."""
     return np.asarray(np.bincount(cluster, values)[cluster] / np.bincount(cluster)[cluster], dtype=np.float64)
+
+
+def pool_table(signal: Signal, thresholds: Iterable[float], direction: Direction = "momentum") -> pd.DataFrame:
+    """The signal's rows, with a column such as ``pool_0.06`` for each threshold: ``buy``, ``sell`` or empty."""
+    table = signal.to_frame()
+    for threshold in thresholds:
+        pools = select_pools(signal.score, threshold, direction)
+        table[book_name("pool", threshold)] = np.select([pools.buy, pools.sell], ["buy", "sell"], "")
+    return table
 
 
 def signals_to_frame(signals: Iterable[Signal]) -> pd.DataFrame:

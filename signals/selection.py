@@ -33,7 +33,7 @@ def target_weights(pools: Pools, book: Book) -> Floats:
     return buy if book == "buy" else sell
 
 
-def book_name(book: Book, threshold: float) -> str:
+def book_name(book: str, threshold: float) -> str:
     """The book's column in ``returns.csv``, such as ``buy_0.06``."""
     return f"{book}_{np.format_float_positional(threshold, trim='-')}"
 

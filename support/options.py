@@ -29,6 +29,10 @@ class Options(BaseModel):
             except ValidationError as error:
                 raise InputError(_explain(error.errors()[0])) from None
 
+    def values_of(self, part: type["Options"]) -> dict[str, Any]:
+        """The values of the fields that come from one of this class's bases."""
+        return {name: getattr(self, name) for name in part.model_fields}
+
 
 def _explain(problem: Any) -> str:
     option = "--" + str(problem["loc"][0]).replace("_", "-") if problem["loc"] else ""

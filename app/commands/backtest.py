@@ -8,7 +8,7 @@ from pydantic import Field
 from ...feeds.settings import DataSettings
 from ...signals.settings import SignalSettings
 from ...strategies.settings import TradingSettings
-from ..console import say, show_table
+from ..console import say, show_audit, show_table
 from ..settings import OutputSettings, PeriodSettings, WorkSettings, config_text
 
 if TYPE_CHECKING:
@@ -47,11 +47,12 @@ def run_and_write(settings: BacktestSettings, data: "Data", out: Path | None) ->
     from ...signals.schedule import period_rebalances
     from ...signals.verify import verify_signals
     from ...signals.walk_forward import make_signals
-    from ...strategies import run_backtest
+    from ...strategies.backtest import check_books, run_backtest
     from ...support.workers import on_scheduler
     from ..data import history_start
     from ..facts import run_facts
 
+    check_books(settings)
     with on_scheduler(settings.scheduler):
         panel, index = data.panel(history_start(settings, settings.start), settings.end), data.index()
         rebalances = period_rebalances(panel.dates, settings, settings.start, settings.end)
@@ -72,5 +73,17 @@ def run_and_write(settings: BacktestSettings, data: "Data", out: Path | None) ->
 
 
 def show_run(run: "Run", out: Path) -> None:
-    show_table(run.summary[["book", "total_return", "p_value"]])
+    from ...reports.pages.kit import decimal, percent, signed
+
+    columns = {
+        "book": ("Book", str),
+        "total_return": ("Return", signed),
+        "excess_return": ("Over benchmark", signed),
+        "max_drawdown": ("Largest drawdown", percent),
+        "p_value": ("p-value", decimal),
+    }
+    show_table(
+        run.summary[[]].assign(**{title: run.summary[name].map(show) for name, (title, show) in columns.items()})
+    )
+    show_audit(run.audit)
     say(f"{run.verdict}\nOpen {out / 'index.html'}")

@@ -39,11 +39,17 @@ def test_one_changed_price_retrains_the_windows_that_hold_it(tmp_path, fits):
     assert fits[3:] == fits[1:3]
 
 
-@pytest.mark.parametrize("change", [{"seed": 1}, {"clusters": 3}, {"model": "kmeans"}, {"threads": 2}, {"epochs": 1}])
+@pytest.mark.parametrize("change", [{"seed": 1}, {"clusters": 3}, {"model": "ward"}, {"threads": 2}, {"epochs": 2}])
 def test_other_settings_retrain(tmp_path, fits, change):
-    signals(tmp_path)
-    signals(tmp_path, **change)
+    signals(tmp_path, model="tcn", epochs=1)
+    signals(tmp_path, **{"model": "tcn", "epochs": 1} | change)
     assert len(fits) == 6
+
+
+def test_settings_that_a_model_ignores_retrain_nothing(tmp_path, fits):
+    signals(tmp_path)
+    signals(tmp_path, seed=1, epochs=2)
+    assert len(fits) == 3
 
 
 def test_other_model_code_retrains(tmp_path, fits, monkeypatch):

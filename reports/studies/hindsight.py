@@ -1,0 +1,69 @@
+"""Two checks on a search over settings: the deflated Sharpe ratio, and choosing without hindsight."""
+
+from statistics import NormalDist
+
+import numpy as np
+import pandas as pd
+
+from ...support.arrays import Floats
+from .bootstrap import FEWEST_PERIODS
+from .excess import period_of
+
+WARM_UP_PERIODS = 12
+_NORMAL = NormalDist()
+
+
+def deflated_sharpe(edges: Floats) -> Floats:
+    """For each column of `edges` (periods, trials), the confidence that its Sharpe ratio beats the luckiest trial's.
+
+    This is Bailey and López de Prado's statistic. Identical columns count as one trial; a flat one has no figure.
+    """
+    periods, columns = edges.shape
+    live = edges.std(axis=0) > 1e-12
+    confidence = np.full(columns, np.nan)
+    if periods < FEWEST_PERIODS or not live.any():
+        return confidence
+    edges = edges[:, live]
+    sharpe = edges.mean(axis=0) / edges.std(axis=0, ddof=1)
+    distinct = sharpe[np.unique(edges, axis=1, return_index=True)[1]]
+    hurdle = distinct.std(ddof=1) * _expected_maximum(len(distinct)) if len(distinct) > 1 else 0.0
+    standard = (edges - edges.mean(axis=0)) / edges.std(axis=0)
+    skew, kurtosis = (standard**3).mean(axis=0), (standard**4).mean(axis=0)
+    error = np.sqrt((1 - skew * sharpe + (kurtosis - 1) / 4 * sharpe**2) / (periods - 1))
+    confidence[live] = [_NORMAL.cdf(score) for score in (sharpe - hurdle) / error]
+    return confidence
+
+
+def choose_on_the_past(
+    returns: pd.DataFrame, benchmarks: pd.DataFrame, as_of: pd.DatetimeIndex, cost_of_trading: pd.Series
+) -> pd.DataFrame:
+    """At each `as_of` after a warm-up, hold the trial that has so far grown most against its benchmark.
+
+    `returns` and `benchmarks` are daily, with a column for each trial. A change of trial pays for selling one whole
+    account and buying another, at each trial's `cost_of_trading`. `hindsight` is the return of the best trial overall.
+    """
+    if len(as_of) <= WARM_UP_PERIODS or returns.empty:
+        return pd.DataFrame(columns=["as_of", "trial", "return", "benchmark", "hindsight"])
+    grown, index = (
+        (1 + daily).groupby(period_of(daily.index, as_of)).prod().to_numpy() for daily in (returns, benchmarks)
+    )
+    leader = np.cumprod(grown / index, axis=0).argmax(axis=1)
+    period = np.arange(WARM_UP_PERIODS, len(as_of))
+    chosen = leader[period - 1]
+    cost, before = cost_of_trading[returns.columns].to_numpy(), np.append(chosen[0], chosen[:-1])
+    switching = (chosen != before) * (cost[chosen] + cost[before])
+    return pd.DataFrame(
+        {
+            "as_of": as_of[period],
+            "trial": returns.columns[chosen],
+            "return": grown[period, chosen] * (1 - switching) - 1,
+            "benchmark": index[period, chosen] - 1,
+            "hindsight": grown[period, leader[-1]] - 1,
+        }
+    )
+
+
+def _expected_maximum(count: int) -> float:
+    """Of `count` standard normal draws."""
+    gamma = np.euler_gamma
+    return (1 - gamma) * _NORMAL.inv_cdf(1 - 1 / count) + gamma * _NORMAL.inv_cdf(1 - 1 / (count * np.e))

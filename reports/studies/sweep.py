@@ -1,0 +1,184 @@
+"""Many settings traded side by side, and judged as one search."""
+
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...feeds.panel import Panel
+from ...signals.cache import FitCache
+from ...signals.ranking import Signal
+from ...signals.settings import Direction, SignalSettings
+from ...signals.walk_forward import signals_for_each
+from ...strategies.backtest import run_backtest
+from ...strategies.holding import holding_returns
+from ...strategies.result import EQUAL_WEIGHT
+from ...strategies.settings import TradingSettings
+from ...support.workers import run_jobs, worker_count
+from .bootstrap import FEWEST_PERIODS, SIGNIFICANCE, joint_bootstrap
+from .excess import hoped_signs, period_excess, period_of
+from .hindsight import choose_on_the_past, deflated_sharpe
+from .performance import sessions_per_year, summarise
+
+_BATCHES_PER_WORKER = 4  # each batch carries the prices
+_BASKETS_WORTH_WORKERS = 5_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Sweep:
+    summary: pd.DataFrame
+    """A row for each setting, book and threshold: `trial` numbers it, and the rest is as in a backtest's summary."""
+    periods: pd.DataFrame
+    """as_of, then each trial's excess return in that period of the longest hold."""
+    choices: pd.DataFrame
+    """as_of, trial, return, benchmark, hindsight: what the best trial so far went on to earn, and the best overall."""
+    facts: Mapping[str, Any]
+
+    @property
+    def verdict(self) -> str:
+        """Whether the best setting can be told from the best of so many lucky ones."""
+        rows, periods = self.summary, len(self.periods)
+        held = rows[rows["kind"] != "sell"]
+        best = held.loc[held["excess_return"].idxmax()] if len(held) else rows.loc[rows["mean_excess"].idxmin()]
+        found = f"the best of {len(rows)} books tried, {self.name(best['trial'])}, returned {best['total_return']:+.2%}"
+        found += "" if best["kind"] == "long_short" else f" against the index's {best['index_return']:+.2%}"
+        if periods < FEWEST_PERIODS:
+            return f"Too few periods to tell skill from luck ({periods}, where {FEWEST_PERIODS} are needed): {found}."
+        real = best["p_value"] <= SIGNIFICANCE and (best["kind"] == "sell" or best["excess_return"] > 0)
+        return (
+            f"Over {periods} periods {found}, which {'is unlikely to be' if real else 'cannot be told from'} luck "
+            f"(p = {best['p_value']:.2g} allowing for them all; deflated Sharpe ratio {best['deflated_sharpe']:.2f})."
+        )
+
+    def name(self, trial: int) -> str:
+        row = self.summary.iloc[trial]
+        varied = ", ".join(f"{axis} {row[axis]}" for axis in self.facts["varied"])
+        return f"{row['book']} with {varied}" if varied else str(row["book"])
+
+    def __repr__(self) -> str:
+        return self.verdict
+
+    def _repr_html_(self) -> str:
+        from ..pages.sweep import draw_sweep_headline
+
+        return draw_sweep_headline(self)
+
+
+@dataclass(frozen=True, eq=False)
+class _Traded:
+    """The books of one setting and direction, each table with a row or a column for each."""
+
+    summary: pd.DataFrame
+    excess: pd.DataFrame
+    returns: pd.DataFrame
+    benchmarks: pd.DataFrame
+
+
+def sweep_settings(
+    panel: Panel,
+    variants: Sequence[SignalSettings],
+    directions: Sequence[Direction],
+    trading: TradingSettings,
+    start: date,
+    end: date,
+    *,
+    seed: int = 0,
+    cache: FitCache | None = None,
+    jobs: int | None = None,
+    facts: Mapping[str, Any] | None = None,
+) -> Sweep:
+    """Trade every book of `trading` under each variant and direction, from `start` to `end`."""
+    walks = signals_for_each(panel, start, end, variants, cache=cache, jobs=jobs)
+    keys = [_fingerprint(signals) for signals in walks]
+    distinct = dict(zip(keys, walks, strict=True))  # such as Ward under several seeds
+    done = dict(zip(distinct, _trade_all(panel, list(distinct.values()), directions, trading, end, jobs), strict=True))
+    traded = [books for key in keys for books in done[key]]
+
+    labels = [{**dict(variant), "direction": direction} for variant in variants for direction in directions]
+    settings = pd.DataFrame([{name: _label(value) for name, value in label.items()} for label in labels])
+    varied = [name for name in settings if settings[name].nunique() > 1]
+    shown = settings[list(dict.fromkeys([*varied, "direction"]))]
+    summary = pd.concat([books.summary for books in traded], ignore_index=True)
+    summary = shown.loc[shown.index.repeat(len(traded[0].summary))].reset_index(drop=True).join(summary)
+
+    as_of = pd.DatetimeIndex(min((books.excess.index for books in traded), key=len))
+    excess = np.hstack([_by_period(books.excess, as_of) for books in traded])
+    signs = np.tile(hoped_signs(trading), len(traded))
+    luck = joint_bootstrap(signs * excess, seed=seed)
+    low, high = np.sort([signs * luck.low, signs * luck.high], axis=0)
+    summary = summary.assign(
+        mean_excess=excess.mean(axis=0),
+        mean_excess_low=low,
+        mean_excess_high=high,
+        p_value=luck.p_value,
+        deflated_sharpe=deflated_sharpe(signs * excess),
+    ).rename_axis("trial")
+    returns, benchmarks = (
+        pd.concat([getattr(books, name) for books in traded], axis=1, ignore_index=True)
+        for name in ("returns", "benchmarks")
+    )
+    held = summary.index[summary["kind"] != "sell"]
+    cost_of_trading = (summary["costs"] / (2 * summary["turnover"])).fillna(0)
+    about = {"command": "sweep", "varied": varied, "frictionless": trading.frictionless, "market": trading.market}
+    about |= {"simulated": panel.simulated, "dated_membership": panel.dated_membership}
+    return Sweep(
+        summary.reset_index(),
+        pd.DataFrame(excess, as_of).rename(columns=str).reset_index(),
+        choose_on_the_past(returns[held], benchmarks[held], as_of, cost_of_trading),
+        {**(facts or {}), **about, "hindsight": any(variant.model == "sectors" for variant in variants)},
+    )
+
+
+def _trade_all(
+    panel: Panel,
+    walks: list[list[Signal]],
+    directions: Sequence[Direction],
+    trading: TradingSettings,
+    end: date,
+    jobs: int | None,
+) -> Iterator[list[_Traded]]:
+    baskets = sum(map(len, walks)) * len(directions) * len(trading.books) * len(trading.thresholds)
+    workers = worker_count(jobs) if baskets > _BASKETS_WORTH_WORKERS else 1
+    size = -(-len(walks) // (_BATCHES_PER_WORKER * workers))
+    batches = [walks[first : first + size] for first in range(0, len(walks), size)]
+    each_way = [trading.model_copy(update={"direction": direction}) for direction in directions]
+    work = partial(_trade_batch, panel, each_way, end)
+    for batch in run_jobs(work, batches, total=len(batches), label="Trading", workers=workers):
+        yield from batch
+
+
+def _trade_batch(
+    panel: Panel, each_way: list[TradingSettings], end: date, walks: list[list[Signal]]
+) -> list[list[_Traded]]:
+    return [[_trade(panel, signals, trading, end) for trading in each_way] for signals in walks]
+
+
+def _trade(panel: Panel, signals: list[Signal], trading: TradingSettings, end: date) -> _Traded:
+    result = run_backtest(panel, signals, trading, end=end, jobs=1)
+    excess = period_excess(result.returns, holding_returns(panel, signals, trading.frictionless, end), trading)
+    year = sessions_per_year(trading.market, panel.dates[panel.dates <= result.returns.index[-1]])
+    summary = summarise(result, excess, trading, year, seed=0)
+    benchmarks = np.outer(result.returns[EQUAL_WEIGHT], summary["kind"] != "long_short")
+    return _Traded(summary, excess, result.returns[excess.columns], pd.DataFrame(benchmarks, result.returns.index))
+
+
+def _by_period(excess: pd.DataFrame, as_of: pd.DatetimeIndex) -> np.ndarray:
+    """Shorter holding periods are added up within the long one in which they begin."""
+    begins = period_of(excess.index + pd.Timedelta(days=1), as_of)
+    return excess.groupby(begins).sum().reindex(as_of, fill_value=0.0).to_numpy()
+
+
+def _fingerprint(signals: list[Signal]) -> str:
+    digest = hashlib.sha256()
+    for signal in signals:
+        digest.update(repr((signal.as_of, signal.symbols.tolist())).encode() + signal.score.tobytes())
+    return digest.hexdigest()
+
+
+def _label(value: object) -> str:
+    return "default" if value is None else str(value)
