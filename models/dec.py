@@ -50,7 +50,7 @@ class DEC(DeepClustering):
         max_iter: int = 50,
         tol: float = 0.001,
         reconstruction_weight: float = 0.0,
-        batch_size: int = 256,
+        batch_size: int = 32,
         learning_rate: float = 0.001,
         device: str = "auto",
         random_state: int | np.random.RandomState | None = None,
