@@ -58,7 +58,9 @@ def lay_out(batches: Sequence[Rows], source: str, settings: ReadingSettings) -> 
     repeated = _repeated_rows(cell, row_in_cell)
 
     for field in dict.fromkeys(field for rows in batches for field in rows.values):
-        parts = [rows.values.pop(field, np.broadcast_to(np.nan, len(rows.days))) for rows in batches]
+        parts = [
+            rows.values.pop(field) if field in rows.values else np.full(len(rows.days), np.nan) for rows in batches
+        ]
         values = np.concatenate([*parts, [np.nan]])
         del parts
         placed = values.take(row_in_cell)

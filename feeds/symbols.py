@@ -26,9 +26,10 @@ _FILE_NAME_FILLER = re.compile(
 
 def normalise_symbol(text: str, market: Market = "other") -> str:
     """The symbol as clusterpick spells it. Only in `csi300` is a short number a code that lost its leading zeros."""
-    symbol = unicodedata.normalize("NFKC", text).strip().upper()
+    symbol = " ".join(unicodedata.normalize("NFKC", text).upper().split())
+    symbol = "".join(filter(str.isprintable, symbol))
     symbol = re.sub(r'^="(.*)"$|^\'', r"\1", symbol)  # two ways to keep a code as text in a spreadsheet
-    symbol = re.sub(r"^(\d+)\.0$", r"\1", symbol)
+    symbol = re.sub(r"^(\d+)\.0$|^(\d{1,3})[,. ](\d{3})$|^([A-Z]+)\.$", r"\1\2\3\4", symbol)  # 600519.0, 600,519
     if market == "csi300":
         symbol = re.sub(rf"^\d{{1,5}}(?=$|\.(?:{_EXCHANGE})$)", lambda code: code[0].zfill(6), symbol)
     if named := _CODE_WITH_EXCHANGE.fullmatch(symbol):

@@ -117,7 +117,7 @@ def _drop_false_sessions(grid: Grid, suspended: Flags) -> None:
         if not suspended.any():
             raise InputError(f"{grid.source} has dates but no prices. If it was downloaded, the download failed.")
         grid.findings.append(Finding("no_bars", "doubtful", "Every row is a suspension, so there is nothing to trade."))
-    weekday = (grid.dates.dayofweek < 5) & (bars > 0)
+    weekday = (grid.dates.day_of_week < 5) & (bars > 0)
     counts = pd.Series(bars[weekday], np.flatnonzero(weekday))
     usual = counts.rolling(5, min_periods=1).median().reindex(range(len(bars))).ffill().shift().fillna(0).to_numpy()
     real = bars > 0.1 * usual

@@ -69,6 +69,9 @@ def read_dates(column: pa.ChunkedArray, where: Where, order: DateOrder | None = 
             return np.asarray(column.cast(pa.date32(), safe=False).to_numpy())
     texts, rows = distinct(column)
     readings = np.array([_readings(text) for text in texts], dtype=np.int64).reshape(-1, 4)
+    stamps = np.array([text.replace(".", "").isdigit() and len(text.partition(".")[0]) > 8 for text in texts], bool)
+    if 2 * stamps.sum() < len(texts):  # among other spellings, a long number is no time stamp
+        readings[stamps] = _UNREADABLE
     days = readings[:, _settle_order(readings[:, :3], texts, rows, where, order)].view("datetime64[D]")
     return _exchange_days(days, readings[:, 3])[rows]
 
@@ -113,6 +116,8 @@ def _settle_order(
 @lru_cache(maxsize=2**16)  # a folder's files share their dates
 def _readings(cell: str) -> _Readings:
     text = unicodedata.normalize("NFKC", cell[:80]).lower().strip("'=\" ")
+    if re.fullmatch(r"\d\d([,. ]\d{3}){1,2}", text):  # a spreadsheet took 20200131 for a number, and grouped it
+        text = re.sub(r"\D", "", text)
     if re.fullmatch(r"\d+(\.\d+)?", text):
         return _from_number(float(text))
     text, minute = _WEEKDAY.sub("", text).strip(", "), 0

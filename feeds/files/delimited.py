@@ -14,12 +14,13 @@ from pyarrow import csv as arrow_csv
 from ...support.errors import InputError
 from ..limits import MAX_BARS, MAX_STOCKS, refuse_above
 from .dates import is_date
-from .names import PRICES, Vocabulary, role_of
+from .names import FLAGS, PRICES, Vocabulary, role_of
 from .numbers import is_number
 from .table import HEADER_SEARCH_ROWS, Row, Table, find_header, table_from_rows, with_header
 
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "gb18030", "cp1252"]
 _SEPARATORS = ",;\t|"
+_PLAIN_ROWS = 6
 _MAX_COLUMNS = 8 * MAX_STOCKS
 
 
@@ -41,7 +42,9 @@ def read_delimited(source: str, name: str, data: bytes, vocabulary: Vocabulary) 
 
 
 def _read_text(source: str, name: str, data: bytes, vocabulary: Vocabulary) -> Table:
-    lines = list(islice(_lines(data), HEADER_SEARCH_ROWS))
+    lines = list(islice(_lines(data), _PLAIN_ROWS))
+    if not _starts_plainly(lines):
+        lines = list(islice(_lines(data), HEADER_SEARCH_ROWS))
     separator = _find_separator(lines, vocabulary)
     refuse_above(_MAX_COLUMNS, max((line.count(separator) for line in lines), default=0), "columns", source)
     if separator == " ":
@@ -54,12 +57,19 @@ def _read_text(source: str, name: str, data: bytes, vocabulary: Vocabulary) -> T
     skipped = numbered[header.body - 1][1] if header.body else 0
     body = memoryview(data)[len("".join(lines[:skipped]).encode()) :]
     first = rows[header.body] if header.body < len(rows) else []
-    if len(first) > 1 and (columns := _read_even_rows(body, separator, first, quoted=b'"' in data)):
+    labels = [] if header.labels is None or vocabulary is not PRICES else rows[header.labels]
+    if len(first) > 1 and (columns := _read_even_rows(body, separator, labels, first, quoted=b'"' in data)):
         return with_header(source, name, rows, header, columns, separator)
     rows = list(_rows(_lines(data), separator, strict=True))
     if vocabulary is PRICES and len(first) > 1:
         _refuse_cut_off(source, rows, len(first), data)
     return table_from_rows(source, name, rows, vocabulary, separator)
+
+
+def _starts_plainly(lines: Sequence[str]) -> bool:
+    """Even rows of five cells or more from the first line on, so that there is no title to look past."""
+    commas = {line.count(",") for line in lines}
+    return len(commas) == 1 and min(commas) >= 4 and all(line[:1].isdigit() for line in lines[1:])
 
 
 def _lines(data: bytes) -> io.TextIOWrapper:
@@ -87,12 +97,15 @@ def _find_separator(lines: Sequence[str], vocabulary: Vocabulary) -> str:
     return " " if sense(" ")[0] > 1 else ","
 
 
-def _read_even_rows(body: memoryview, separator: str, first: Row, quoted: bool) -> list[pa.ChunkedArray] | None:
+def _read_even_rows(
+    body: memoryview, separator: str, labels: Row, first: Row, quoted: bool
+) -> list[pa.ChunkedArray] | None:
     """The quick way, for rows that are all as long as the first. None if they are not."""
     texts = {str(position): pa.string() for position in range(len(first))}
     attempts = [texts]
-    if separator == "," and not quoted:  # no decimal commas, so what starts as a decimal number is read as one
-        decimals = [name for name, cell in zip(texts, first, strict=True) if re.fullmatch(r"\d+\.\d+", cell)]
+    if separator == "," and not quoted:  # so there are no decimal commas, and Arrow can read the numbers
+        cells = zip(texts, labels, first, strict=False)
+        decimals = [name for name, label, cell in cells if _holds_plain_numbers(label, cell)]
         attempts.insert(0, texts | dict.fromkeys(decimals, pa.float64()))
     if quoted and re.search(f'{re.escape(separator)} +"'.encode(), body[:10_000]):
         return None
@@ -115,6 +128,13 @@ def _read_even_rows(body: memoryview, separator: str, first: Row, quoted: bool) 
             continue
         return None if quoted and bytes(body).count(b'"') % 2 else list(table.columns)
     return None
+
+
+def _holds_plain_numbers(label: str, cell: str) -> bool:
+    role = role_of(label)
+    return role not in ("date", "symbol", "name", *FLAGS) and bool(
+        re.fullmatch(r"\d+\.\d+|\d+" if role else r"\d+\.\d+", cell)
+    )
 
 
 def _skip_remarks(row: Any) -> str:

@@ -5,17 +5,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
 
+import numpy as np
 import pyarrow as pa
 
 from ...support.errors import InputError
 from ..findings import some_of
 from ..symbols import symbol_in_name
 from .dates import holds_dates, is_date
-from .names import PRICES, find_roles, role_of
-from .numbers import distinct
+from .names import FLAGS, PRICES, find_roles, meaning, role_of
+from .numbers import BLANKS, distinct, is_number
 from .table import Row, Table
 
 _KEYS = ("date", "symbol", "name")
+_ROLES = list(dict.fromkeys(role for role, _ in PRICES.values()))
 _BAR_FIELDS = {"open", "high", "low", "close", "adj_close", "volume"}
 _LETTERS = {"t": "date", "d": "date", "o": "open", "h": "high", "l": "low", "c": "close", "v": "volume"}
 _NAME_THE_COLUMNS = "Name the columns in order with --columns, such as --columns date,open,high,low,close,volume"
@@ -33,8 +35,8 @@ class Layout:
 def labelled(table: Table, columns: Sequence[str]) -> Table:
     """The table with its stocks down the side turned over, or under the labels that the user gave."""
     if columns:
-        if unknown := [label for label in columns if label != "-" and not role_of(label, PRICES)]:
-            raise InputError(f"--columns does not know {some_of(unknown)}. Use {', '.join(PRICES)}, or - to skip one.")
+        if unknown := [label for label in columns if label != "-" and not role_of(label)]:
+            raise InputError(f"--columns does not know {some_of(unknown)}. Use {', '.join(_ROLES)}, or - to skip one.")
         if len(columns) > len(table.columns):
             raise InputError(f"--columns names {len(columns)} columns, but {table.source} has {len(table.columns)}.")
         return replace(table, labels=[*columns, *"-" * (len(table.columns) - len(columns))], other_labels=())
@@ -57,14 +59,13 @@ def find_layout(table: Table) -> Layout:
     labels = ["" if at == date else label for at, label in enumerate(table.labels)]
     if by_stock := _fields_by_stock(labels, table.other_labels, date):
         return Layout(date, None, {symbol: _fields(table, row) for symbol, row in by_stock.items()})
-    roles = find_roles(labels, PRICES)
+    roles = find_roles(labels)
     if _is_wide(labels, roles):
-        # A folder may hold one such table for each field, as close.csv and volume.csv.
-        named = (
-            role_of(words, PRICES) for words in (table.name, *reversed(re.split(r"[-_ ]", table.name, maxsplit=1)))
-        )
-        field = next((found[0] for found in named if found and found[0] not in _KEYS), "close")
+        # A folder may hold one such table for each field, as close.csv and us_volume.csv.
+        named = map(role_of, (table.name, *reversed(re.split(r"[-_ ]", table.name, maxsplit=1))))
+        field = next((role for role in named if role and role not in _KEYS), "close")
         stocks = [(label, at) for at, label in enumerate(labels) if label and not _is_spare_index(label)]
+        stocks = [(label, at) for label, at in stocks if field in FLAGS or not _holds_words(table.columns[at])]
         if len(dict(stocks)) < len(stocks):
             twice = {label for label, at in stocks if dict(stocks)[label] != at}
             raise InputError(f"{table.source} has more than one column for {some_of(sorted(twice))}. Keep one.")
@@ -79,14 +80,16 @@ def find_layout(table: Table) -> Layout:
 
 def _date_column(table: Table) -> int:
     """The surest label over dates; else the column of dates under a blank label or under a header row's own name."""
-    roles = [(role_of(label, PRICES), at) for at, label in enumerate(table.labels)]
-    named = [at for _, at in sorted((role, at) for role, at in roles if role and role[0] == "date")]
-    blank = [at for at, label in enumerate(table.labels) if not label or _is_spare_index(label)]
-    blank.sort(key=lambda at: str(table.columns[at][0]).isdigit())  # row numbers can pass for serial dates
-    corner = [0] if table.other_labels or roles[0][0] or "(" in table.labels[0] else []
-    found = next(
-        (at for at in (*named, *blank, *corner) if holds_dates(table.columns[at])), named[0] if named else None
+    ranked = (
+        sorted((meaning(label), at) for at, label in enumerate(row)) for row in (table.labels, *table.other_labels)
     )
+    named = [at for row in ranked for (role, _), at in row if role == "date"]
+    if len(named) == 1 and role_of(table.labels[named[0]]) == "date":
+        return named[0]
+    blank = [at for at, label in enumerate(table.labels) if not label or _is_spare_index(label) or label[0] == "("]
+    blank.sort(key=lambda at: str(table.columns[at][0]).isdigit())  # row numbers can pass for serial dates
+    corner = [0] if table.other_labels or role_of(table.labels[0]) else []
+    found = next((at for at in (*named, *blank, *corner) if holds_dates(table.columns[at])), None)
     if found is None:
         raise InputError(
             f"{table.source} has no date column among {some_of(filter(None, table.labels), 12)}. {_NAME_THE_COLUMNS}."
@@ -100,18 +103,19 @@ def _symbol_column(table: Table, roles: dict[str, list[int]], date: int) -> int 
     # A name or an unlabelled column stands in if it tells stocks apart, or is spelled like a symbol.
     unlabelled = [at for at, label in enumerate(table.labels) if not label and at != date]
     for at in (*roles.get("name", ()), *unlabelled):
-        names = [name for name in distinct(table.columns[at])[0] if name]
+        names, rows = distinct(table.columns[at])
         if at in unlabelled and 2 * len(names) > len(table):
             continue
-        several = len(names) > 1 and len(distinct(table.columns[date])[0]) < 0.9 * len(table)
-        if several or (names and all(re.fullmatch(r"[A-Z\d^][-A-Z\d.]{0,11}", name) for name in names)):
+        several = len(set(names) - {""}) > 1 and len(distinct(table.columns[date])[0]) < 0.9 * len(table)
+        commonest = names[np.bincount(rows).argmax()]
+        if several or re.fullmatch(r"[A-Z\d^][-A-Z\d.]{0,11}|[a-z]{1,5}", commonest):
             return at
     return None
 
 
 def _fields(table: Table, labels: dict[int, str]) -> dict[str, int]:
     positions = list(labels)
-    roles = {role: at for role, at in find_roles(list(labels.values()), PRICES).items() if role not in _KEYS}
+    roles = {role: at for role, at in find_roles(list(labels.values())).items() if role not in _KEYS}
     for role, (first, *others) in roles.items():
         if any(not table.columns[positions[at]].equals(table.columns[positions[first]]) for at in others):
             raise InputError(
@@ -122,25 +126,28 @@ def _fields(table: Table, labels: dict[int, str]) -> dict[str, int]:
 
 def _fields_by_stock(labels: Row, other_labels: Sequence[Row], date: int) -> dict[str, dict[int, str]]:
     """For each stock, its columns' labels, where the header names both the stock and the field."""
-    pairs = _stacked_pairs(labels, other_labels, date) or [_split_label(label) for label in labels]
+    pairs = _stacked_pairs(labels, other_labels, date)
+    if not pairs and not find_roles(labels).keys() & {"close", "adj_close"}:
+        pairs = [_split_label(label) for label in labels]
     stocks: dict[str, dict[int, str]] = {}
     for at, (symbol, field) in enumerate(pairs):
         if symbol and field and at != date:
             stocks.setdefault(symbol, {})[at] = field
-    priced = [row for row in stocks.values() if find_roles(list(row.values()), PRICES).keys() & {"close", "adj_close"}]
+    priced = [row for row in stocks.values() if find_roles(list(row.values())).keys() & {"close", "adj_close"}]
     return stocks if priced else {}
 
 
 def _stacked_pairs(labels: Row, other_labels: Sequence[Row], date: int) -> list[tuple[str, str]]:
-    fields = _spread(labels)
+    """Another header row holds symbols if its own label says so, or if it tells repeated fields apart."""
     for row in other_labels:
         symbols = _spread(["" if at == date else cell for at, cell in enumerate(row)])
-        pairs = [pair for at, pair in enumerate(zip(symbols, fields, strict=True)) if at != date and all(pair)]
-        says_so = (role_of(row[date], PRICES) or ("",))[0] == "symbol"
-        repeated = len({field for _, field in pairs}) < len(set(pairs)) == len(pairs)
-        lone = not row[date] and len(set(row)) == 2 and row.count("") == 1 and symbols[-1].upper() == symbols[-1]
-        if says_so or repeated or (lone and len(row) > 3):
-            return list(zip(symbols, fields, strict=True))
+        pairs = [
+            pair if at != date and (labels[at] or row[at]) else ("", "")
+            for at, pair in enumerate(zip(symbols, _spread(labels), strict=True))
+        ]
+        whole = [pair for pair in pairs if all(pair)]
+        if role_of(row[date]) == "symbol" or len({field for _, field in whole}) < len(set(whole)) == len(whole):
+            return pairs
     return []
 
 
@@ -151,22 +158,28 @@ def _split_label(label: str) -> tuple[str, str]:
     else:
         splits = [(label[: cut.start()], label[cut.end() :]) for cut in re.finditer(r"[._ ]", label)]
     options = [pair for left, right in splits for pair in ((left, right), (right, left)) if pair[0].upper() == pair[0]]
-    bars = [pair for pair in options if (role_of(pair[1], PRICES) or ("",))[0] in _BAR_FIELDS]
-    if not bars or (role_of(label, PRICES) and len(label) > 9 and label.upper() == label):
-        return "", ""
-    return max(bars, key=lambda pair: (pair[1].upper() != pair[1], len(pair[1])))
+    bars = [pair for pair in options if role_of(pair[1]) in _BAR_FIELDS]
+    return max(bars, key=lambda pair: (pair[1].upper() != pair[1], len(pair[1])), default=("", ""))
 
 
 def _is_wide(labels: Row, roles: dict[str, list[int]]) -> bool:
     """Whether the labels are symbols. LOW and OPEN are, but only among others that mean nothing else."""
     stocks = [label for label in labels if label and not _is_spare_index(label)]
-    known = [label for label in stocks if role_of(label, PRICES)]
+    known = [label for label in stocks if role_of(label)]
     if "close" in roles and labels[roles["close"][0]].lower() != "last":
         return False
     return (
         all(len(label) <= 4 and label.isascii() for label in known)
         and 2 * len(known) <= len(stocks) - ("close" in roles)
         and not {"high", "low"} <= roles.keys()
+    )
+
+
+def _holds_words(column: pa.ChunkedArray) -> bool:
+    """Whether a column starts with remarks or weekdays, and has no number further down."""
+    cells = (str(cell or "").strip().lower() for cell in column[:5].to_pylist())
+    return any(cell not in BLANKS and not is_number(cell) for cell in cells) and not any(
+        map(is_number, distinct(column)[0])
     )
 
 
@@ -180,7 +193,7 @@ def _spread(row: Row) -> list[str]:
 
 
 def _turned_over(table: Table, dated: list[int]) -> Table:
-    symbols = find_roles(table.labels, PRICES).get("symbol", [0])[0]
+    symbols = find_roles(table.labels).get("symbol", [0])[0]
     texts, rows = distinct(table.columns[symbols])
     cells = pa.chunked_array([chunk for at in dated for chunk in table.columns[at].cast(pa.string()).chunks])
     days = pa.chunked_array([[table.labels[at] for at in dated]])

@@ -5,12 +5,13 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
-# Each role's labels, the surest first, in lower case and without spaces or punctuation.
-Vocabulary = Mapping[str, Sequence[str]]
+# From a label, in lower case and without spaces or punctuation, to its role and its rank among that role's labels.
+Vocabulary = Mapping[str, tuple[str, int]]
 
 
 def _vocabulary(**labels: str) -> Vocabulary:
-    return {role: text.split() for role, text in labels.items()}
+    """Each role's labels are listed with the surest first."""
+    return {label: (role, rank) for role, text in labels.items() for rank, label in enumerate(text.split())}
 
 
 _DATE = (
@@ -46,9 +47,10 @@ PRICES = _vocabulary(
     factor="adjfactor adjustmentfactor adjustfactor hfqfactor backadjustfactor qfqfactor factor 复权因子"
     " 后复权因子 前复权因子",
     is_st="isst st 是否st",
-    trading="tradestatus tradingstatus istrading 交易状态",
+    trading="tradestatus tradingstatus istrading trading 交易状态",
     suspended="suspended issuspended paused ispaused halted 停牌 是否停牌",
 )
+FLAGS = ("is_st", "trading", "suspended")
 MEMBERS = _vocabulary(
     symbol=_SYMBOL + " members constituents",
     name=_NAME,
@@ -70,21 +72,23 @@ _BRACKETED = re.compile(r"[(\[].*?[)\]]")
 _VOLUME_UNITS = {"万手": 1e6, "手": 100, "lot": 100, "万": 1e4, "000": 1e3, "thousand": 1e3, "million": 1e6, "(m)": 1e6}
 
 
-def role_of(label: str, vocabulary: Vocabulary) -> tuple[str, int] | None:
-    """The label's role, and its rank among that role's labels. A unit in brackets is ignored."""
-    for key in _keys(label):
-        for role, labels in vocabulary.items():
-            if key in labels:
-                return role, labels.index(key)
-    return None
+def role_of(label: str, vocabulary: Vocabulary = PRICES) -> str:
+    """Empty if the label is unknown. A unit in brackets is ignored."""
+    return meaning(label, vocabulary)[0]
 
 
-def find_roles(labels: Sequence[str], vocabulary: Vocabulary) -> dict[str, list[int]]:
+def meaning(label: str, vocabulary: Vocabulary = PRICES) -> tuple[str, int]:
+    whole, without_unit = _keys(label)
+    return vocabulary.get(whole) or vocabulary.get(without_unit, ("", 0))
+
+
+def find_roles(labels: Sequence[str], vocabulary: Vocabulary = PRICES) -> dict[str, list[int]]:
     """For each role that is present, the positions of its surest label."""
     ranked: dict[str, dict[int, list[int]]] = {}
     for position, label in enumerate(labels):
-        if found := role_of(label, vocabulary):
-            ranked.setdefault(found[0], {}).setdefault(found[1], []).append(position)
+        role, rank = meaning(label, vocabulary)
+        if role:
+            ranked.setdefault(role, {}).setdefault(rank, []).append(position)
     return {role: ranks[min(ranks)] for role, ranks in ranked.items()}
 
 

@@ -1,5 +1,6 @@
 """From price tables to rows of bars."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -18,16 +19,15 @@ from ..limits import MAX_BARS, MAX_STOCKS, refuse_above
 from ..settings import ReadingSettings
 from .dates import Days, read_dates
 from .layout import Layout, find_layout, labelled
-from .names import PRICES, shares_per_unit
+from .names import FLAGS, PRICES, shares_per_unit
 from .numbers import Where, distinct, is_number, read_flags, read_numbers
 from .sources import Source, frame_tables, list_files, read_file
 from .table import Table
 
 Prices = Source | Mapping[str, pd.DataFrame]
 
-_FLAGS = ("is_st", "trading", "suspended")
 _LOT = 100
-_SUMMARIES = ("total", "sum", "average", "mean", "highest", "lowest", "合计", "总计", "小计", "平均")
+_SUMMARY = re.compile(r"(?i:\b(totals?|average|mean|highest|lowest)\b)|\b[Ss]um\b|合计|总计|小计|平均")
 _EARLIEST, _LATEST = np.datetime64("1900-01-01"), np.datetime64("2199-12-31")
 
 
@@ -88,7 +88,7 @@ def _read_table(table: Table, settings: ReadingSettings) -> Iterator[Rows]:
         raise InputError(f"{where(row)}: {days[row]} cannot be a trading day. Correct the date.")
     fields = {at: field for stock in layout.stocks.values() for field, at in stock.items()}
     numbers = read_numbers(
-        {at: column(at) for at, field in fields.items() if field not in _FLAGS},
+        {at: column(at) for at, field in fields.items() if field not in FLAGS},
         where,
         counts={at for at, field in fields.items() if field == "volume"},
         decimal=settings.decimal,
@@ -104,7 +104,7 @@ def _read_table(table: Table, settings: ReadingSettings) -> Iterator[Rows]:
 
 
 def _dated_rows(table: Table, layout: Layout, days: Days) -> NDArray[np.intp] | None:
-    """The rows to keep, or None for all. Blank rows, repeated headers and totals go; prices without a date are refused."""
+    """The rows to keep, or None for all. Blank rows, repeated headers and totals go; undated prices are refused."""
     undated = np.isnat(days)
     if not undated.any():
         return None
@@ -115,9 +115,7 @@ def _dated_rows(table: Table, layout: Layout, days: Days) -> NDArray[np.intp] | 
         priced |= np.array([is_number(text) for text in texts])[cells]
     for row in rows[priced].tolist():
         cell = str(table.columns[layout.date][row].as_py() or "").strip()
-        worded = (str(column[row].as_py()).lower() for column in table.columns[:3])
-        summary = any(word in text for text in (cell.lower(), *worded) for word in _SUMMARIES)
-        if not (summary and len(kept) and not any(map(str.isdigit, cell))):
+        if not (len(kept) and any(_SUMMARY.search(str(column[row].as_py())) for column in table.columns[:3])):
             problem = f"{cell[:40]!r} is not a date like the others" if cell else "there are prices but no date"
             raise InputError(f"{table.where(row)}: {problem}. Write it as 2020-01-31, or delete the row.")
     return kept
@@ -151,7 +149,7 @@ def _volume_in_shares(values: dict[str, Floats], label: str, settings: ReadingSe
     if unit is None and amount is not None and "close" in values:
         unit = _unit_shown_by(amount, values)
         if unit is None:
-            detail = "Volume is taken as shares, which the money traded does not confirm. If it is lots, pass --volume-unit lots."
+            detail = "Volume is taken as shares, but the money traded does not confirm it. --volume-unit sets the unit."
             return (Finding("volume_unit", "note", detail),)
     if unit in (None, 1):
         return ()

@@ -21,9 +21,8 @@ def read_sheets(source: str, name: str, data: bytes, vocabulary: Vocabulary) -> 
         _check_size(source, data)
     try:
         with CalamineWorkbook.from_filelike(io.BytesIO(data)) as book:
-            sheets = {
-                title: book.get_sheet_by_name(title).to_python(skip_empty_area=False) for title in book.sheet_names
-            }
+            opened = (book.get_sheet_by_name(title, load_merged_cells=False) for title in book.sheet_names)
+            sheets = {sheet.name: sheet.to_python(skip_empty_area=False) for sheet in opened}
     except CalamineError as error:
         raise InputError(
             f"{source} cannot be read as a workbook ({error}). Save it again, without a password."

@@ -52,7 +52,7 @@ def find_header(rows: Sequence[Row], vocabulary: Vocabulary) -> Header:
     record = None
     for at in wide:
         filled = [cell for cell in rows[at] if cell.strip()]
-        known = sum(role_of(cell, vocabulary) is not None for cell in filled)
+        known = sum(bool(role_of(cell, vocabulary)) for cell in filled)
         if known < 2 and _is_record(filled):
             record = at
             break
@@ -87,7 +87,7 @@ def with_header(
                 f"{source}, row {header.body + row + 1} has more cells than the header's {len(labels)}."
                 " Put quotes around cells that hold the separator, and label every column."
             )
-    columns = columns[: len(labels)] + [_text_column([""] * length)] * (len(labels) - len(columns))
+    columns = columns[: len(labels)] + [_text_column([""] * length) for _ in labels[len(columns) :]]
     near = [rows[at] for at in range(max(header.labels - 1, 0), header.body) if at != header.labels]
     cleaned = [[cell.strip() for cell in [*row, *[""] * len(labels)][: len(labels)]] for row in (labels, *near)]
     return Table(source, name, columns, cleaned[0], cleaned[1:], header.body + 1, separator)
@@ -115,7 +115,7 @@ def table_from_frame(source: str, name: str, frame: pd.DataFrame) -> Table:
         ]
         for level in range(levels)
     ]
-    rows.sort(key=lambda row: -sum(role_of(label, PRICES) is not None for label in row))
+    rows.sort(key=lambda row: -sum(bool(role_of(label)) for label in row))
     return Table(source, name, [_from_pandas(values) for values in series], rows[0], rows[1:])
 
 
@@ -130,7 +130,7 @@ def _is_record(cells: Row) -> bool:
 
 def _continues_header(row: Row) -> bool:
     """Symbols or units under the labels. Symbols may be numbers, so their row is known by its own label."""
-    if row and (role_of(row[0], PRICES) or ("",))[0] == "symbol" and not _has_date(row):
+    if row and "symbol" in (role_of(row[0]), role_of(row[-1])) and not _has_date(row):
         return True
     return not any(is_number(cell) or is_date(cell) for cell in row)
 
