@@ -1,13 +1,16 @@
 """tslearn's k-Shape, made practical for long series and many small clusters."""
 
 import warnings
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import fft
 from sklearn.preprocessing import normalize
 
-from ..support.arrays import Floats
+from ..support.arrays import Floats, Integers
 from ..support.errors import InputError
+from .checks import require_distinct_series
 
 with warnings.catch_warnings():
     warnings.filterwarnings("ignore", "h5py not installed")
@@ -22,10 +25,17 @@ class KShape(clustering.KShape):  # type: ignore[misc]
     In them, `X` is tslearn's (series, days, 1), standardised.
     """
 
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        series = _with_channel(X)
+        require_distinct_series(series, self.n_clusters)
+        super().fit(series)
+        return self
+
+    def predict(self, X: ArrayLike) -> Integers:
+        return np.asarray(super().predict(_with_channel(X)))
+
     def _cross_dists(self, X: Floats, norms: Floats | None = None) -> Floats:
         """Shape-based distances, (series, clusters)."""
-        if X.shape[2] != 1:
-            raise InputError("k-Shape takes one channel: pass (series, days).")
         size = fft.next_fast_len(2 * X.shape[1] - 1, real=True)
         series, centres = _unit_spectra(X, size), _unit_spectra(self.cluster_centers_, size).conj()
         return 1 - np.array([fft.irfft(centres * spectrum, size).max(axis=1) for spectrum in series], dtype=np.float64)
@@ -50,6 +60,13 @@ class KShape(clustering.KShape):  # type: ignore[misc]
         shape = np.linalg.svd(aligned - aligned.mean(axis=1, keepdims=True), full_matrices=False).Vh[0]
         nearer = min(shape, -shape, key=lambda centre: np.linalg.norm(aligned - centre, axis=1).sum())
         return np.asarray(nearer[:, None])
+
+
+def _with_channel(X: ArrayLike) -> Floats:
+    table = np.asarray(X, dtype=np.float64)
+    if table.ndim != 2:
+        raise InputError("k-Shape takes one channel: pass (series, days).")
+    return table[:, :, None]
 
 
 def _unit_spectra(X: Floats, size: int) -> np.ndarray:

@@ -78,7 +78,7 @@ class PooledBlock(ResidualBlock):
         lags = torch.arange(-reach, 1, self.dilation, device=x.device)
         # The series are laid end to end, each after a margin for both convolutions, so one number names a day.
         margin, length = 2 * reach, 2 * reach + days
-        rows = functional.pad(x, (0, 0, margin, 0)).flatten(0, 1).float()
+        rows = functional.pad(x, (0, 0, margin, 0)).flatten(0, 1).to(first.weight.dtype)
         peaks = peaks.T + margin + length * torch.arange(series, device=x.device)
         needed, places = (peaks[..., None] + lags).unique(return_inverse=True)
 
@@ -135,7 +135,7 @@ class PublishedAutoencoder(nn.Module):
     def decode(self, z: Tensor) -> Tensor:
         """(series, 320) to (series, channels, days). No ReLU comes last, since centred inputs are half negative."""
         decoded: Tensor = self.decoder(self._by_day(self.expand(z).unflatten(1, self.shape)))
-        return decoded.mT.float()
+        return decoded.mT.to(z.dtype)
 
     def _by_day(self, x: Tensor) -> Tensor:
         return x.mT.to(getattr(torch, self.precision))

@@ -9,6 +9,8 @@ from sklearn.cluster import spectral_clustering
 from sklearn.metrics import euclidean_distances
 from sklearn.utils.validation import validate_data
 
+from .checks import require_distinct_series
+
 
 class Spectral(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     """scikit-learn's spectral clustering of (series, days), on a Gaussian kernel as wide as the median distance.
@@ -21,7 +23,9 @@ class Spectral(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
-        squared = euclidean_distances(validate_data(self, X, dtype=np.float64), squared=True)
+        table = validate_data(self, X, dtype=np.float64, ensure_min_samples=2)
+        require_distinct_series(table, self.n_clusters)
+        squared = euclidean_distances(table, squared=True)
         width = np.median(squared[squared > 0]) if squared.any() else 1.0
         self.labels_ = spectral_clustering(
             np.exp(-squared / width), n_clusters=self.n_clusters, random_state=self.random_state
