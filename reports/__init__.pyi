@@ -10,6 +10,7 @@ from .studies.compare import Comparison as Comparison
 from .studies.compare import compare_models as compare_models
 from .studies.reproduce import Reproduction as Reproduction
 from .studies.reproduce import reproduce_paper as reproduce_paper
+from .studies.sweep import Sweep as Sweep
 from .study_folder import read_study as read_study
 from .study_folder import redraw_study as redraw_study
 from .study_folder import write_study as write_study

@@ -16,6 +16,7 @@ from ..support.workers import run_jobs
 from .pages.overview import draw_overview
 from .pages.tearsheet import draw_sheet, sheet_for, sheet_path
 from .run import Run, list_books
+from .studies.listings import audit_records
 
 _MAIN_TABLES = ("returns", "summary", "signals", "orders", "holdings", "actions", "daily")
 _PATHS = {
@@ -29,9 +30,8 @@ _NOT_FACTS = ("verdict", "trading", "audit", "files", "clusterpick_format")
 
 def write_run(run: Run, out: Path | str, *, config: str, jobs: int | None = None) -> None:
     """Make `out` a run folder, whole or not at all. `config` is the text of its ``config.toml``."""
-    audit = run.audit.assign(date=run.audit["date"].dt.strftime("%Y-%m-%d")).fillna("").to_dict("records")
     trading = run.settings.model_dump(mode="json", exclude_none=True)
-    facts = {"verdict": run.verdict, **run.facts, "trading": trading, "audit": audit}
+    facts = {"verdict": run.verdict, **run.facts, "trading": trading, "audit": audit_records(run.audit)}
     with new_run_folder(Path(out), facts) as draft, _drawing(run, draft, _sheets_of(run, None), set(), jobs):
         write_text(draft / "config.toml", config)
         for name, path in _PATHS.items():

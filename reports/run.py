@@ -48,7 +48,7 @@ class Run:
     cash: pd.DataFrame
     """as_of, book, then the share of the account left in cash for each cause."""
     unfilled: pd.DataFrame
-    """book, reason, tries: the tries at orders that did not fill in full."""
+    """book, reason, tries, share: the orders that did not fill in full."""
     stopped: pd.DataFrame
     """book, date, symbol, fate, shares, value, weight: positions in stocks whose prices stopped."""
     audit: pd.DataFrame

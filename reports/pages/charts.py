@@ -60,13 +60,10 @@ def line_chart(
     across = x(_numbers(lines.index))
     series = []
     for name, colour, column in zip(lines.columns, _colours(lines.columns, references), values.T, strict=True):
-        known = np.isfinite(column)
-        points = zip(across[known], 100 - y(column[known]), np.append(False, known)[:-1][known], strict=True)
-        path = "".join(f"{'L' if joined else 'M'}{a:.2f} {b:.2f}{'' if joined else 'h0'}" for a, b, joined in points)
+        path = _path(across, 100 - y(column))
         marks = [
-            (float(a), float(y(value)), f"{plain(name)}, {plain(label)}: {show(value)}")
-            for a, label, value in zip(across[known], lines.index[known], column[known], strict=True)
-            if len(lines) <= _FEW_POINTS and legend
+            (across[row], float(y(column[row])), f"{plain(name)}, {plain(lines.index[row])}: {show(column[row])}")
+            for row in np.flatnonzero(np.isfinite(column) & (len(lines) <= _FEW_POINTS) & legend)
         ]
         series.append({"name": name, "colour": colour, "dashed": name in references, "path": path, "marks": marks})
     rings = [(float(x(_numbers(pd.Index([at])))[0]), float(y(value))) for at, value in dots]
@@ -109,6 +106,13 @@ def bar_chart(
 def _chart(title: str, series: list[Any], x_ticks: _Ticks, y_ticks: _Ticks, x_label: str, **more: Any) -> Markup:
     axes = {"x_ticks": x_ticks, "y_ticks": y_ticks, "x_label": x_label}
     return Markup(render("chart.html", title=title, series=series, **axes, **more))
+
+
+def _path(x: Floats, y: Floats) -> str:
+    """SVG path data. The pen lifts at a gap, and "h0" leaves a dot where it lands."""
+    known = np.isfinite(y)
+    steps = np.where(np.append(False, known)[:-1], "L%.2f %.2f", "M%.2f %.2fh0")[known]
+    return "".join(steps.tolist()) % tuple(np.column_stack([x, y])[known].ravel().tolist())
 
 
 def _colours(names: pd.Index, references: Collection[str]) -> list[str]:

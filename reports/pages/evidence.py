@@ -70,14 +70,17 @@ def trading_section(run: Run) -> dict[str, Any]:
     causes = run.cash.drop(columns="as_of").set_index("book")
     causes = causes.loc[:, causes.any()].assign(**{"in all": causes.sum(axis=1)})
     cash = causes.groupby("book").mean().assign(**{"most at one rebalance": causes["in all"].groupby("book").max()})
-    tries = run.unfilled.pivot(index="book", columns="reason", values="tries").reindex(books).fillna(0)
+    unfilled = {}
+    for reason, rows in run.unfilled.set_index("book").groupby("reason"):
+        texts = rows["share"].map(_fine) + " (" + rows["tries"].map(whole) + ")"
+        unfilled[_capital(str(reason))] = _as_numbers(texts.reindex(books))
     groups = run.stopped.groupby(["date", "symbol", "fate"])
     stopped = groups.agg(books=("book", "size"), largest=("weight", lambda weights: weights.abs().max())).reset_index()
     stopped.columns = pd.Index(["Date", "Stock", "What happened", "Books that held it", "Largest weight"])
     return {
         "cash": table(cash.reindex(books).rename(columns=_capital), _fine, index=True),
-        "all_cash": [book for book in books if book not in set(run.orders["book"][run.orders["filled"] > 0].unique())],
-        "unfilled": table(tries.rename(columns=_capital), whole, index=True) if len(run.unfilled) else None,
+        "all_cash": list(books[~books.isin(run.orders["book"][run.orders["filled"] > 0].unique())]),
+        "unfilled": _table(unfilled, "Book") if unfilled else None,
         "stopped": _first_rows(stopped, {"Largest weight": percent}, "evidence/stopped.csv"),
         "bust": run.actions.loc[run.actions["kind"] == "bust", ["book", "date"]].drop_duplicates("book").to_numpy(),
     }
@@ -98,7 +101,7 @@ def data_section(run: Run) -> dict[str, Any]:
         "book": ("Book most affected", None),
         "profit": ("Profit or loss that day", number_format("+,.0f")),
         "effect": ("As a share of the book", signed),
-        "later_effect": ("While it was in the score", signed),
+        "later_effect": ("Later", signed),
         "index": ("The index that day", signed),
     }
     formats = {name: show for name, show in columns.values() if show}
@@ -120,9 +123,14 @@ def _table(columns: dict[str, tuple[pd.Series, Format]], corner: str) -> Markup:
 
 
 def _range(low: pd.Series, high: pd.Series, show: Format) -> tuple[pd.Series, Format]:
-    """A numeric column of row positions, and the format that spells each row's two ends."""
-    rows = pd.Series(range(len(low)), low.index).where(low.notna())
-    return rows, lambda row: MISSING if pd.isna(row) else f"{show(low.iloc[int(row)])} to {show(high.iloc[int(row)])}"
+    texts = [f"{show(least)} to {show(most)}" for least, most in zip(low, high, strict=True)]
+    return _as_numbers(pd.Series(texts, low.index).where(low.notna()))
+
+
+def _as_numbers(texts: pd.Series) -> tuple[pd.Series, Format]:
+    """A column of row positions and the format that spells them, so that text lines up as numbers do."""
+    rows = pd.Series(range(len(texts)), texts.index).where(texts.notna())
+    return rows, lambda row: MISSING if pd.isna(row) else str(texts.iloc[int(row)])
 
 
 def _first_rows(rows: pd.DataFrame, formats: dict[str, Format], file: str) -> Markup | None:

@@ -8,11 +8,11 @@ from markupsafe import Markup
 
 from ...strategies.result import EQUAL_WEIGHT
 from ..run import Run, drawdowns, list_books, spans_years
-from .charts import bar_chart, line_chart
+from .charts import line_chart
 from .evidence import data_section, luck_section, p_value, score_section, trading_section
-from .explorer import explorer_data
 from .heading import describe, market_name, warning_labels
 from .kit import decimal, number_format, percent, render, signed, table, whole
+from .pools import pools_section
 from .tearsheet import sheet_path
 
 INDEX = "Equal-weight index"
@@ -23,7 +23,6 @@ _BOOKS = {
     "long_short": ("Long-short", "100% long the buy pool and 100% short the sell pool. Its benchmark is cash."),
     "tilt": ("Tilt", "The index, with the sell pool's weight moved to the buy pool."),
 }
-_FEW_REBALANCES = 3
 
 
 def draw_overview(run: Run, sheets: Collection[str]) -> str:
@@ -31,7 +30,7 @@ def draw_overview(run: Run, sheets: Collection[str]) -> str:
     annual = spans_years(len(run.returns), run.facts["sessions_per_year"])
     return render(
         "overview.html",
-        title=f"{market_name(run)}: cluster stock selection",
+        title=f"{market_name(run.settings.market, run.facts)}: cluster stock selection",
         subtitle=describe(run),
         labels=warning_labels(run),
         run=run,
@@ -42,13 +41,11 @@ def draw_overview(run: Run, sheets: Collection[str]) -> str:
         by_threshold=_by_threshold(run),
         curves=[_curves(run, kind) for kind in run.settings.books],
         years=_years(run),
-        pools=_pools(run),
+        pools=pools_section(run.pools, run.signals, run.stocks, run.elbow, run.settings),
         luck=luck_section(run, annual),
         score=score_section(run),
         trading=trading_section(run),
         data=data_section(run),
-        elbow=_elbow(run.elbow),
-        explorer=explorer_data(run),
         facts=_facts(run),
     )
 
@@ -61,13 +58,13 @@ def draw_headline(run: Run) -> str:
 def _tiles(run: Run) -> dict[str, str]:
     first = run.summary[run.summary["kind"] == run.settings.books[0]]
     low, high = first["total_return"].min(), first["total_return"].max()
-    spread = number_format("+.1%")
+    spread = number_format("+.1%" if max(-low, high) < 1 else "+.0%")
     return {
         f"{run.settings.books[0]}, worst to best threshold" if len(first) > 1 else first["book"].iloc[0]: (
             f"{spread(low)} to {spread(high)}" if len(first) > 1 else signed(low)
         ),
         INDEX: signed(first["index_return"].iloc[0]),
-        "Smallest p-value, allowing for every book": p_value(run.summary["p_value"].min()),
+        "Smallest p-value of any book": p_value(run.summary["p_value"].min()),
         f"Rebalances, over {len(run.returns):,} session{'s' * (len(run.returns) > 1)}": whole(len(run.periods)),
     }
 
@@ -115,7 +112,7 @@ def _curves(run: Run, kind: str) -> dict[str, Any]:
         charts.insert(0, line_chart(lead, "Ahead of or behind the equal-weight index", unit="%", zero=True))
         if len(run.published):
             growth[_PUBLISHED] = run.published.set_index("date")["growth"]
-    charts.insert(0, line_chart(growth, "Growth of 1", references=[INDEX, _PUBLISHED], log=True))
+    charts.insert(0, line_chart(growth, f"{_BOOKS[kind][0]}: growth of 1", references=[INDEX, _PUBLISHED], log=True))
     return {"name": _BOOKS[kind][0], "meaning": _BOOKS[kind][1], "charts": charts}
 
 
@@ -128,39 +125,6 @@ def _years(run: Run) -> Markup:
     ]
     rows = run.years.drop(columns=["year", "sessions"]).set_axis(names).T.rename({EQUAL_WEIGHT: INDEX})
     return table(rows.rename_axis("Book"), number_format("+.1%"), index=True, strong=[INDEX], shade=0)
-
-
-def _pools(run: Run) -> dict[str, Any]:
-    rows = run.pools.assign(no_buy=run.pools["buy"] == 0, no_sell=run.pools["sell"] == 0).groupby("threshold")
-    sizes = rows.agg(
-        **{
-            "Eligible stocks": ("eligible", "mean"),
-            "Buy pool": ("buy", "mean"),
-            "Sell pool": ("sell", "mean"),
-            "Times the buy pool was empty": ("no_buy", "sum"),
-            "Times the sell pool was empty": ("no_sell", "sum"),
-        }
-    )
-    if run.pools["as_of"].nunique() <= _FEW_REBALANCES:
-        charts = [bar_chart(sizes[["Buy pool", "Sell pool"]], "Stocks in each pool", x_label="Threshold")]
-    else:
-        by_date = run.pools.pivot(index="as_of", columns="threshold")
-        charts = [line_chart(by_date[side], f"Stocks in the {side} pool", zero=True) for side in ("buy", "sell")]
-    return {"table": table(sizes.rename_axis("Threshold"), whole, index=True), "charts": charts}
-
-
-def _elbow(elbow: pd.DataFrame) -> list[Markup]:
-    if elbow.empty:
-        return []
-    last = elbow[elbow["as_of"] == elbow["as_of"].max()]
-    knee = last[last["chosen"]]
-    title = f"Sum of squared errors on {last['as_of'].iloc[0]:%Y-%m-%d}; the ring is the elbow"
-    dots = list(zip(knee["clusters"], knee["sse"], strict=True))
-    charts = [line_chart(last.set_index("clusters")[["sse"]], title, x_label="Clusters", dots=dots, legend=False)]
-    chosen = elbow[elbow["chosen"]].set_index("as_of")[["clusters"]]
-    if len(chosen) > 1:
-        charts.append(line_chart(chosen, "Clusters chosen at each fit", zero=True, legend=False))
-    return charts
 
 
 def _facts(run: Run) -> Markup:

@@ -14,7 +14,7 @@ from markupsafe import Markup
 
 from ...strategies.result import EQUAL_WEIGHT
 from ..run import Run, spans_years
-from .heading import describe, warning_labels
+from .heading import describe, market_name, warning_labels
 from .kit import TEMPLATES, render
 
 _GROWTH_A_YEAR = (
@@ -31,7 +31,10 @@ _GROWTH_A_YEAR = (
 # The years of returns without which a row or a figure would not be what its name says.
 _ROW_YEARS = {
     **dict.fromkeys(_GROWTH_A_YEAR, 1),
-    **{"3M": 0.25, "6M": 0.5, "1Y": 1, "3Y (ann.)": 3, "5Y (ann.)": 5, "10Y (ann.)": 10},
+    "3M": 0.25,
+    "6M": 0.5,
+    "1Y": 1,
+    **{f"{years}Y (ann.)": years for years in (3, 5, 10)},
 }
 _FIGURE_YEARS = {
     **dict.fromkeys(("rolling_beta", "rolling_volatility", "rolling_sharpe", "rolling_sortino"), 0.6),
@@ -57,7 +60,14 @@ def sheet_for(run: Run, book: str) -> Sheet:
     if not run.orders.loc[run.orders["book"] == book, "filled"].any():
         labels["Held cash"] = "This book never held a stock: its pool was empty, or no order could fill."
     returns, index = run.returns[book], run.returns[EQUAL_WEIGHT]
-    return Sheet(book, returns, index, int(run.facts["sessions_per_year"]), describe(run), labels)
+    return Sheet(
+        book,
+        returns,
+        index,
+        int(run.facts["sessions_per_year"]),
+        f"{market_name(run.settings.market, run.facts)} · {describe(run)}",
+        labels,
+    )
 
 
 def sheet_path(book: str) -> str:

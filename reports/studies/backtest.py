@@ -5,9 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from ...feeds.panel import FINDING_COLUMNS, Panel
+from ...feeds.panel import Panel
 from ...signals.ranking import Signal, signals_to_frame
-from ...signals.selection import select_pools
 from ...signals.settings import SignalSettings
 from ...strategies.holding import HoldingPeriod, holding_returns
 from ...strategies.result import EQUAL_WEIGHT, BacktestResult
@@ -15,9 +14,10 @@ from ...strategies.settings import TradingSettings
 from ...support.errors import InputError
 from ..run import Run, list_books
 from .excess import period_excess
+from .listings import audit_table, pool_sizes, stock_sectors, with_data_facts
 from .nulls import DRAWS, compare_with_nulls
 from .performance import performance, returns_by_year, sessions_per_year, summarise
-from .positions import doubtful_effects, idle_cash, stopped_positions, unfilled_tries
+from .positions import doubtful_effects, idle_cash, stopped_positions, unfilled_orders
 from .scores import ic_by_horizon, rank_ic, returns_by_quantile
 from .verdict import mood, verdict
 
@@ -32,14 +32,15 @@ def study_run(
     index: pd.Series | None = None,
     facts: Mapping[str, Any] | None = None,
     elbow: pd.DataFrame | None = None,
+    jobs: int | None = None,
 ) -> Run:
     """Study the `result` of trading `signals` under `settings`. Nothing after its last session enters a statistic.
 
     `index` holds the closes of a published index. `facts` go into ``run.json``; the pages describe the run from their
-    ``"settings"``, a mapping of every option.
+    ``"settings"``, a mapping of every option. `jobs` limits the threads.
     """
-    settings = TradingSettings(**{name: getattr(settings, name) for name in TradingSettings.model_fields})
-    returns, facts = result.returns, dict(facts or {})
+    settings = TradingSettings(**settings.values_of(TradingSettings))
+    returns, facts = result.returns, with_data_facts(facts or {}, panel)
     periods = _holding_periods(panel, signals, returns, settings)
     year = sessions_per_year(settings.market, panel.dates[panel.dates <= returns.index[-1]])
     excess = period_excess(returns, periods, settings)
@@ -47,13 +48,11 @@ def study_run(
     ic = rank_ic(panel, periods)
     observe = facts.get("settings", {}).get("observe", SignalSettings().observe)
     return Run(
-        verdict=verdict(summary, traded=bool(result.orders["filled"].any())),
+        verdict=verdict(summary, traded=bool(result.orders["filled"].any()), frictionless=settings.frictionless),
         settings=settings,
         facts={
             "seed": seed,
             **facts,
-            "simulated": panel.simulated,
-            "dated_membership": panel.dated_membership,
             "sessions_per_year": year,
             "null_draws": DRAWS,
             "outcome": mood(summary),
@@ -66,19 +65,19 @@ def study_run(
         actions=result.actions,
         daily=result.daily,
         benchmark=performance(returns[[EQUAL_WEIGHT]], year).rename_axis("book").reset_index(),
-        pools=_pool_sizes(signals, settings),
+        pools=pool_sizes(signals, settings),
         periods=excess.reset_index(),
-        nulls=compare_with_nulls(periods, settings, seed),
+        nulls=compare_with_nulls(periods, settings, seed, jobs),
         ic=ic.reset_index(),
         horizons=ic_by_horizon(ic, len(returns) / len(periods), seed),
         quantiles=returns_by_quantile(periods, seed),
         years=returns_by_year(returns),
         cash=idle_cash(result, periods, settings),
-        unfilled=unfilled_tries(result.orders),
+        unfilled=unfilled_orders(result.orders, periods),
         stopped=stopped_positions(result, settings.cash),
-        audit=panel.findings[list(FINDING_COLUMNS)].assign(date=pd.to_datetime(panel.findings["date"])),
+        audit=audit_table(panel),
         doubtful=doubtful_effects(panel, result, periods, settings, observe),
-        stocks=pd.DataFrame({"symbol": panel.symbols, "sector": "" if panel.sectors is None else list(panel.sectors)}),
+        stocks=stock_sectors(panel),
         published=_published_growth(index, periods[0].signal.as_of, returns.index),
         elbow=pd.DataFrame(columns=["as_of", "clusters", "sse", "chosen"]) if elbow is None else elbow,
     )
@@ -96,15 +95,6 @@ def _holding_periods(
             "This result is not from these signals and settings. Pass the ones that the backtest was given."
         )
     return periods
-
-
-def _pool_sizes(signals: Sequence[Signal], settings: TradingSettings) -> pd.DataFrame:
-    rows = []
-    for signal in signals:
-        for threshold in settings.thresholds:
-            pools = select_pools(signal.score, threshold, settings.direction)
-            rows.append((signal.as_of, threshold, len(signal.score), pools.buy.sum(), pools.sell.sum()))
-    return pd.DataFrame(rows, columns=["as_of", "threshold", "eligible", "buy", "sell"])
 
 
 def _published_growth(closes: pd.Series | None, as_of: pd.Timestamp, sessions: pd.Index) -> pd.DataFrame:

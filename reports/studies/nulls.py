@@ -1,14 +1,18 @@
 """Would pools picked at random, or from shuffled clusters, have done as well? No side pays costs."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import repeat
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from ...strategies.holding import HoldingPeriod
 from ...strategies.settings import TradingSettings
-from ...support.arrays import Floats
+from ...support.arrays import Floats, Integers
 from ...support.progress import track
+from ...support.workers import worker_count
 from ..run import list_books
 from .bootstrap import joint_bootstrap
 from .excess import excess_weights, hoped_signs
@@ -18,21 +22,24 @@ _CELLS_AT_ONCE = 50_000  # draws times stocks; small enough to stay in the proce
 _TIE = 1e-12
 
 
-def compare_with_nulls(periods: Sequence[HoldingPeriod], settings: TradingSettings, seed: int) -> pd.DataFrame:
+def compare_with_nulls(
+    periods: Sequence[HoldingPeriod], settings: TradingSettings, seed: int, jobs: int | None = None
+) -> pd.DataFrame:
     """For each book, the mean excess return a period of its `real` pools and of the `random` and `shuffled` ones.
 
     A null has its mean, the range of 95% of its draws, and the share of them that the real pools beat.
     `clustering_p_value` is the joint bootstrap of the real pools' edge over the shuffled ones' mean.
     """
-    rng = np.random.default_rng(seed)
+    rngs = np.random.default_rng(seed).spawn(len(periods))
     books, signs = list_books(settings).index, hoped_signs(settings)
     real, gain = np.zeros((2, len(periods), len(books)))
     totals = np.zeros((2, DRAWS, len(books)))
-    for row, period in enumerate(track(periods, "Drawing null pools")):
-        if len(period.earned):
-            real[row], draws = _draw(period, settings, rng)
+    # Shuffling and sorting release the GIL, so threads do as well as processes, and start at once.
+    with threadpool_limits(1), ThreadPoolExecutor(worker_count(jobs)) as threads:
+        drawn = threads.map(_draw, periods, repeat(settings), rngs)
+        for row, (earned, draws) in enumerate(track(drawn, "Drawing null pools", len(periods))):
             totals += draws
-            gain[row] = real[row] - draws[1].mean(axis=0)
+            real[row], gain[row] = earned, earned - draws[1].mean(axis=0)
     columns = {"book": books, "real": real.mean(axis=0)}
     for name, means in zip(("random", "shuffled"), totals / len(periods), strict=True):
         low, high = np.quantile(means, [0.025, 0.975], axis=0)
@@ -53,14 +60,27 @@ def _draw(period: HoldingPeriod, settings: TradingSettings, rng: np.random.Gener
     weights = excess_weights(signal.score[order], settings)
     sizes = np.unique(signal.cluster, return_counts=True)[1]
     firsts = sizes.cumsum() - sizes
-    draws = np.empty((2, DRAWS, weights.shape[1]))
-    step = max(_CELLS_AT_ONCE // stocks, 1)
-    for first in range(0, DRAWS, step):
+    draws = np.zeros((2, DRAWS, weights.shape[1]))
+    step = _CELLS_AT_ONCE // (stocks + 1) + 1
+    for first in range(0, DRAWS if stocks else 0, step):
         batch = draws[:, first : first + step]
         dealt = rng.permuted(np.broadcast_to(np.arange(stocks), (batch.shape[1], stocks)), axis=1)
-        observed, earned = signal.observed_return[dealt], period.earned[dealt]
+        observed = signal.observed_return[dealt]
         # Runs of a shuffled row are clusters of the real sizes.
         scores = observed - np.repeat(np.add.reduceat(observed, firsts, axis=1) / sizes, sizes, axis=1)
-        batch[0] = earned @ weights
-        batch[1] = np.take_along_axis(earned, scores.argsort(axis=1), axis=1) @ weights
+        batch[0] = period.earned[dealt] @ weights
+        batch[1] = period.earned[_sort_by(scores, dealt)] @ weights
     return period.earned[order] @ weights, draws
+
+
+def _sort_by(scores: Floats, stocks: Integers) -> Integers:
+    """Each row of `stocks` in the order of its `scores`, which are overwritten.
+
+    A stock's number rides in the last few bits of its score, since a plain sort is much quicker than `argsort`.
+    """
+    number = 2 ** stocks.shape[1].bit_length() - 1
+    bits = scores.view(np.int64)
+    bits &= ~number
+    bits |= stocks
+    scores.sort(axis=1)
+    return bits & number

@@ -66,6 +66,11 @@ def opening_values(daily: pd.DataFrame, cash: float) -> pd.Series:
     return values.where(values > 0)
 
 
+def idle_share(daily: pd.DataFrame) -> pd.Series:
+    """The share of the account that is not in long positions. Unlike its cash, it leaves out what shorts brought in."""
+    return (1 - daily["long"] / daily["value"].where(daily["value"] > 0)).clip(lower=0)
+
+
 def _trading(daily: pd.DataFrame, excess: pd.DataFrame, settings: TradingSettings) -> pd.DataFrame:
     """Turnover and costs a rebalance, as shares of the account, and the cost of trading that would leave no edge."""
     shares = daily[["traded", "costs"]].div(opening_values(daily, settings.cash), axis=0)
@@ -76,6 +81,6 @@ def _trading(daily: pd.DataFrame, excess: pd.DataFrame, settings: TradingSetting
             "turnover": traded / 2,
             "costs": costs,
             "break_even_cost": edge.clip(lower=0) / traded.where(traded > 0),
-            "mean_cash": (daily["cash"] / daily["value"].where(daily["value"] > 0)).groupby(daily["book"]).mean(),
+            "mean_cash": idle_share(daily).groupby(daily["book"]).mean(),
         }
     )

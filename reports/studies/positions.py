@@ -14,7 +14,7 @@ from ...strategies.settings import TradingSettings
 from ...support.arrays import Floats, Integers
 from ..run import list_books
 from .excess import book_weights, signal_dates
-from .performance import opening_values
+from .performance import idle_share, opening_values
 
 _BLOCKED_BUYS = ["no trading", "limit up", "volume cap", "margin limit"]
 _DOUBTFUL_COLUMNS = ["date", "symbol", "kind", "book", "profit", "effect", "later_effect"]
@@ -26,7 +26,7 @@ def idle_cash(result: BacktestResult, periods: Sequence[HoldingPeriod], settings
     keys = pd.MultiIndex.from_product([first_days, books], names=["date", "book"])
     accounts = result.daily.set_index(["date", "book"]).reindex(keys)
     value = accounts["value"].where(accounts["value"] > 0)
-    idle = (1 - accounts["long"] / value).clip(lower=0).fillna(0)
+    idle = idle_share(accounts).fillna(0)
     wanted = np.concatenate([book_weights(period.signal.score, settings).clip(0).sum(axis=0) for period in periods])
     unwanted = idle.clip(upper=(1 - wanted).round(12))
 
@@ -41,9 +41,14 @@ def idle_cash(result: BacktestResult, periods: Sequence[HoldingPeriod], settings
     return causes.reset_index().assign(date=signal_dates(periods).repeat(len(books))).rename(columns={"date": "as_of"})
 
 
-def unfilled_tries(orders: pd.DataFrame) -> pd.DataFrame:
-    short = orders.loc[orders["reason"] != "filled", ["book", "reason"]].astype(str)
-    return short.groupby(["book", "reason"]).size().rename("tries").reset_index()
+def unfilled_orders(orders: pd.DataFrame, periods: Sequence[HoldingPeriod]) -> pd.DataFrame:
+    """By book and reason: the tries that fell short, and the share of the value ordered that first tries missed."""
+    first_days = [period.dates[0] for period in periods]
+    price = orders["price"] * orders["date"].isin(first_days)
+    ordered = (orders["ordered"] * price).groupby(orders["book"]).transform("sum")
+    missed = orders[["book", "reason"]].assign(share=(orders["ordered"] - orders["filled"]) * price / ordered)
+    short = missed[missed["reason"] != "filled"].groupby(["book", "reason"])["share"]
+    return short.agg(tries="size", share="sum").reset_index()
 
 
 def stopped_positions(result: BacktestResult, cash: float) -> pd.DataFrame:

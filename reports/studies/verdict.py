@@ -5,34 +5,22 @@ import pandas as pd
 from .bootstrap import FEWEST_PERIODS, SIGNIFICANCE
 
 
-def verdict(summary: pd.DataFrame, traded: bool) -> str:
+def verdict(summary: pd.DataFrame, *, traded: bool, frictionless: bool) -> str:
     """It speaks of the books that would be held. Those of the sell pool get a clause, or lead if they are alone."""
     books = summary.set_index("book")
     count = int(books["rebalances"].iloc[0])
-    held, sold = books[books["kind"] != "sell"], books[books["kind"] == "sell"]
-    outcome = _outcome(held) if len(held) else _lag(sold)
+    held = books[books["kind"] != "sell"]
     if not traded:
         outcome = "every book stayed in cash"
+    elif held.empty:
+        behind = (books["mean_excess"] < 0).sum()
+        outcome = f"before costs the sell pool lagged the index at {behind} of {_count(len(books), 'threshold')}"
+    else:
+        outcome = f"{'without' if frictionless else 'after'} costs the rule {_standing(held)}"
     if count < FEWEST_PERIODS:
-        return (
-            f"Too few periods to tell skill from luck ({count} rebalance{'s' * (count != 1)}, "
-            f"where {FEWEST_PERIODS} are needed): {outcome}."
-        )
-    opening = f"Over {count} rebalances {outcome}"
-    if not traded:
-        return f"{opening}, so there is nothing to judge."
-    tried = f", allowing for the {len(books)} books tried" * (len(books) > 1)
-    real = books[_is_significant(books)].sort_values("p_value", kind="stable")
-    if real.empty:
-        finding = "so there is no sign of an edge" if _lost(books) else "which cannot be told from luck"
-        return f"{opening}, {finding} (smallest {_p(books['p_value'].min())}{tried})."
-    winners = real[real["kind"] != "sell"]
-    if len(winners):
-        return f"{opening}, and the lead of {winners.index[0]} is unlikely to be luck ({_p(winners['p_value'].min())}{tried})."
-    luck = f"by more than luck is likely to explain ({_p(real['p_value'].min())}{tried})"
-    if held.empty:
-        return f"{opening}, {real.index[0]} {luck}."
-    return f"{opening}, with no lead beyond luck, though the stocks to avoid ({real.index[0]}) lagged {luck}."
+        needed = f"{_count(count, 'rebalance')}, where {FEWEST_PERIODS} are needed"
+        return f"Too few periods to tell skill from luck ({needed}): {outcome}."
+    return f"Over {count} rebalances, {outcome}, {_finding(books) if traded else 'so there is nothing to judge'}."
 
 
 def mood(summary: pd.DataFrame) -> str:
@@ -41,6 +29,19 @@ def mood(summary: pd.DataFrame) -> str:
     if _is_significant(held if len(held) else summary).any():
         return "significant"
     return "lost" if summary["p_value"].notna().all() and _lost(summary) else "undecided"
+
+
+def _finding(books: pd.DataFrame) -> str:
+    tried = f", allowing for the {len(books)} books tried" * (len(books) > 1)
+    real = books[_is_significant(books)].sort_values("p_value", kind="stable")
+    if real.empty:
+        finding = "so there is no sign of an edge" if _lost(books) else "which cannot be told from luck"
+        return f"{finding} ({'smallest ' * (len(books) > 1)}{_p(books)}{tried})"
+    leaders = real[real["kind"] != "sell"]
+    if len(leaders):
+        return f"and the lead of {leaders.index[0]} is unlikely to be luck ({_p(leaders)}{tried})"
+    lag = f"the lag of {real.index[0]} is unlikely to be luck ({_p(real)}{tried})"
+    return f"and {lag}" if (books["kind"] == "sell").all() else f"with no lead beyond luck, though {lag}"
 
 
 def _lost(books: pd.DataFrame) -> bool:
@@ -53,7 +54,7 @@ def _is_significant(books: pd.DataFrame) -> pd.Series:
     return (books["p_value"] <= SIGNIFICANCE) & ((books["kind"] == "sell") | (books["excess_return"] > 0))
 
 
-def _outcome(held: pd.DataFrame) -> str:
+def _standing(held: pd.DataFrame) -> str:
     name = held["excess_return"].idxmax()
     best = held.loc[[name]].iloc[0]
     ahead, hedged = int((held["excess_return"] > 0).sum()), held["kind"] == "long_short"
@@ -63,16 +64,20 @@ def _outcome(held: pd.DataFrame) -> str:
     benchmark = "cash" if hedged.all() else "its benchmark" if hedged.any() else "the equal-weight index"
     verb = "beat" if ahead else "lost to" if best["excess_return"] < 0 else "did not beat"
     if len(held) == 1:
-        return f"the rule {verb} {benchmark} ({name} {figures})"
+        return f"{verb} {benchmark} ({name} {figures})"
     noun = "threshold" if held["kind"].nunique() == 1 else "book"
-    where = f"{ahead} of {len(held)} {noun}s" if 0 < ahead < len(held) else f"every {noun}"
-    return f"the rule {verb} {benchmark} {'at' if noun == 'threshold' else 'in'} {where} (the best, {name}, {figures})"
+    where = (
+        f"{ahead} of {len(held)} {noun}s"
+        if 0 < ahead < len(held)
+        else f"{'any' if verb == 'did not beat' else 'every'} {noun}"
+    )
+    return f"{verb} {benchmark} {'at' if noun == 'threshold' else 'in'} {where} (the best, {name}, {figures})"
 
 
-def _lag(sold: pd.DataFrame) -> str:
-    behind = int((sold["mean_excess"] < 0).sum())
-    return f"the sell pool lagged the index before costs at {behind} of {len(sold)} threshold{'s' * (len(sold) > 1)}"
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
 
 
-def _p(value: float) -> str:
-    return "p < 0.001" if value < 0.001 else f"p = {value:.{3 if value < 0.1 else 2}f}"
+def _p(books: pd.DataFrame) -> str:
+    least = books["p_value"].min()
+    return "p < 0.001" if least < 0.001 else f"p = {least:.{3 if least < 0.1 else 2}f}"
