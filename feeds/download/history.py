@@ -31,7 +31,7 @@ def extended(stored: pd.DataFrame, reply: pd.DataFrame) -> pd.DataFrame | None:
     old, new = stored.loc[shared], reply.loc[shared]
     scale = (old["factor"] / new["factor"]).to_numpy()
     events = ["split", "dividend"]
-    agree = np.isclose(old[events], new[events], rtol=_SAME_PRICE, atol=1e-5).all(axis=1)
+    agree = np.asarray(np.isclose(old[events], new[events], rtol=_SAME_PRICE, atol=1e-5).all(axis=1))
     agree[0] = True  # a reply cannot know what led up to its first bar
     agree &= np.isclose(old["close"], new["close"], rtol=_SAME_PRICE, atol=0)
     agree &= np.isclose(scale, scale[0], rtol=_SAME_FACTOR, atol=0)

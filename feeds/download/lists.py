@@ -13,7 +13,7 @@ from ..settings import Market
 from ..symbols import normalise_symbol
 from .store import Store
 from .update import settled_session
-from .vendor import ReplyError, ask, ask_once, get_text
+from .vendor import ReplyError, ask, ask_once, by_deadline, get_text
 
 SP500_HISTORY = "https://raw.githubusercontent.com/fja05680/sp500/master/sp500_ticker_start_end.csv"
 SP500_TODAY = "https://en.wikipedia.org/wiki/List_of_S%26P_500_companies"
@@ -53,13 +53,13 @@ def _sp500_today() -> pd.DataFrame:
 def _csi300_today() -> pd.DataFrame:
     import akshare
 
-    return _symbols(akshare.index_stock_cons_csindex("000300")["成分券代码"], "csi300")
+    return _symbols(by_deadline(lambda: akshare.index_stock_cons_csindex("000300"))["成分券代码"], "csi300")
 
 
 def _st_today() -> pd.DataFrame:
     import akshare
 
-    return _symbols(akshare.stock_zh_a_st_em()["代码"], "csi300")
+    return _symbols(by_deadline(akshare.stock_zh_a_st_em)["代码"], "csi300")
 
 
 def _dated(url: str, market: Market, *columns: str) -> PublicList:
@@ -111,7 +111,8 @@ def _add_copy(store: Store, public: PublicList, table: pd.DataFrame) -> None:
 
 
 def _latest(copies: pd.DataFrame) -> pd.DataFrame:
-    return copies[copies["fetched"] == copies["fetched"].max()].drop(columns="fetched")
+    latest: pd.DataFrame = copies[copies["fetched"] == copies["fetched"].max()]
+    return latest.drop(columns="fetched")
 
 
 def index_members(store: Store) -> tuple[pd.DataFrame, pd.Timestamp | None] | None:
@@ -121,7 +122,8 @@ def index_members(store: Store) -> tuple[pd.DataFrame, pd.Timestamp | None] | No
     a dated list, the first copy stands in for all earlier days.
     """
     dated, today = (store.copies(lists[store.market].name) for lists in (DATED, TODAY))
-    copies = [(day, set(copy["symbol"])) for day, copy in today[0].groupby("fetched")] if today else []
+    versions = today[0].groupby("fetched") if today else ()
+    copies = [(copy["fetched"].iloc[0], set(copy["symbol"])) for _, copy in versions]
     if dated:
         spells = _latest(dated[0])
         known_from, last_change = None, spells[["start", "end"]].max().max()
@@ -148,6 +150,6 @@ def st_flags(store: Store, bars: pd.DataFrame) -> Flags:
     days, copy = np.unique(copies["fetched"].to_numpy(), return_inverse=True)
     # Row 0 is the time before the first copy, and the last column takes the stocks that have no bars.
     listed = np.zeros((len(days) + 1, len(symbols.categories) + 1), bool)
-    listed[copy + 1, symbols.categories.get_indexer(copies["symbol"])] = True
+    listed[copy + 1, symbols.categories.get_indexer(pd.Index(copies["symbol"]))] = True
     flags: Flags = listed[np.searchsorted(days, bars["date"].to_numpy(), side="right"), symbols.codes.to_numpy()]
     return flags

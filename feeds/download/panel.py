@@ -54,19 +54,25 @@ def stored_panel(
     offline: bool = False,
     members: Source | None = None,
     sectors: Source | None = None,
+    also: Iterable[str] = (),
     **reading: Any,
 ) -> Panel:
     """The bars from `first` to `last` of every stock that was a member in that time, downloading what is missing.
 
-    Without `members` they are the index's, or for the market "other" all that the store holds. Raises `DownloadError`
-    rather than leave out a stock that could not be downloaded. The panel ends by the last closed session.
+    Without `members` they are the index's, or for the market "other" all that the store holds. `also` names stocks
+    that need prices whether or not they are members, such as holdings. The panel ends by the last closed session.
+    Raises `DownloadError` rather than leave out a stock that could not be downloaded.
     """
     saved, first = Store(market, store), pd.Timestamp(first)
     through = _last_session(market, first, pd.Timestamp(last))
     spells = None if members is None else read_members(members, market, **reading)
     universe = _universe(saved, first, through, spells, offline=offline)
-    statuses = stored_statuses(saved, universe.wanted) if offline else update(saved, universe.wanted)
-    wanted = _as_far_as_stored(market, universe.wanted, statuses) if offline else universe.wanted
+    wanted = replace(universe.wanted, symbols=sorted({*universe.wanted.symbols, *also}))
+    if offline:
+        statuses = stored_statuses(saved, wanted)
+        wanted = _as_far_as_stored(market, wanted, statuses)
+    else:
+        statuses = update(saved, wanted)
     bars = saved.bars(wanted.symbols, first, wanted.through)
     if bars.empty:
         raise InputError(

@@ -132,7 +132,7 @@ def _read_status(path: Path) -> Status:
 
 
 def _write(path: Path, table: pa.Table, state: dict[str, Any], *, group: int | None = None) -> None:
-    layout = {"store_schema": False, "write_statistics": False, "use_dictionary": ["symbol"]}
+    layout = {"compression": "lz4", "store_schema": False, "write_statistics": False, "use_dictionary": ["symbol"]}
     with atomic_path(path) as draft, pq.ParquetWriter(draft, table.schema, write_page_checksum=True, **layout) as file:
         file.write_table(table, row_group_size=group)
         file.add_key_value_metadata({"clusterpick": json.dumps({"format": FORMAT_VERSION, **state}, default=str)})
@@ -142,7 +142,7 @@ def _write(path: Path, table: pa.Table, state: dict[str, Any], *, group: int | N
 def _opened(path: Path) -> Iterator[tuple[pq.ParquetFile, dict[str, Any]]]:
     with pa.OSFile(str(path)) as source:
         try:
-            file = pq.ParquetFile(source, page_checksum_verification=True)
+            file = pq.ParquetFile(source, pre_buffer=False, page_checksum_verification=True)
             state = json.loads(file.metadata.metadata[b"clusterpick"])
             if state["format"] <= FORMAT_VERSION:
                 yield file, state

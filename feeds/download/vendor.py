@@ -46,26 +46,30 @@ def ask(request: Callable[[], Answer]) -> Answer:
 
 
 def ask_once(request: Callable[[], Answer]) -> Answer:
+    try:
+        return request()
+    except (ReplyError, ImportError):
+        raise
+    except ValueError as error:  # before OSError, because the HTTP clients' JSON errors are both
+        raise ReplyError("malformed reply") from error
+    except OSError as error:
+        raise OutageError(f"no answer ({type(error).__name__})") from error
+    except Exception as error:  # the clients index into a reply without checking it
+        raise ReplyError(f"malformed reply ({type(error).__name__})") from error
+
+
+def by_deadline(request: Callable[[], Answer]) -> Answer:
+    """Some of akshare's calls take no timeout, and that of `requests` does not end a reply that trickles in."""
     answer: Future[Answer] = Future()
 
     def wait_for_reply() -> None:
         try:
             answer.set_result(request())
-        except BaseException as error:
+        except Exception as error:
             answer.set_exception(error)
 
-    # Some of akshare's calls take no timeout, and no timeout ends a reply that trickles in.
     Thread(target=wait_for_reply, daemon=True).start()
-    try:
-        return answer.result(DEADLINE_SECONDS)
-    except ReplyError:
-        raise
-    except ValueError:  # before OSError, because the HTTP clients' JSON errors are both
-        raise ReplyError("malformed reply") from None
-    except OSError as error:
-        raise OutageError(f"no answer ({type(error).__name__})") from None
-    except Exception as error:  # the clients index into a reply without checking it
-        raise ReplyError(f"malformed reply ({type(error).__name__})") from error
+    return answer.result(DEADLINE_SECONDS)
 
 
 def pause(seconds: float) -> None:
@@ -75,7 +79,8 @@ def pause(seconds: float) -> None:
 def get_text(url: str) -> str:
     import requests
 
-    reply = requests.get(url, headers={"User-Agent": "Mozilla/5.0 (compatible; clusterpick)"}, timeout=TIMEOUT_SECONDS)
+    headers = {"User-Agent": "Mozilla/5.0 (compatible; clusterpick)"}
+    reply = by_deadline(lambda: requests.get(url, headers=headers, timeout=TIMEOUT_SECONDS))
     if reply.status_code == 404:
         raise NotKnownError("not found (HTTP 404)")
     check_status(reply.status_code)

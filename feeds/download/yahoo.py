@@ -45,7 +45,9 @@ def as_traded(history: pd.DataFrame) -> pd.DataFrame:
     splits = np.append(splits, 1.0)[: len(quoted) + 1]
     later_splits = np.cumprod(_applied(splits, quoted["close"].to_numpy())[::-1])[::-1][1:]
 
-    bars = quoted[list(PRICES)].where(lambda prices: prices > 0).mul(later_splits, axis=0).apply(_without_noise)
+    bars: pd.DataFrame = (
+        quoted[list(PRICES)].where(lambda prices: prices > 0).mul(later_splits, axis=0).apply(_without_noise)
+    )
     bars["volume"] = (quoted["volume"] / later_splits).round()
     bars["split"] = splits[:-1]
     listed = events["dividends"].sum().to_numpy()[: len(quoted)]

@@ -151,6 +151,13 @@ def test_another_market_uses_the_stocks_that_were_fetched(serve, load, tmp_path)
     assert list(load("other").symbols) == ["AAA", "SAP.DE", "VOD.L"]
 
 
+def test_a_holding_gets_prices_without_becoming_a_member(serve, load):
+    index_vendors(serve, "sp500")
+    panel = load("sp500", members=pd.DataFrame({"symbol": ["AAA"]}), also=["NA", "ZZZ"])
+    assert list(panel.symbols) == ["AAA", "NA"]
+    assert members_on(panel, "2024-06-28") == ["AAA"]
+
+
 def test_a_period_in_the_future_is_refused(serve, load):
     index_vendors(serve, "sp500")
     with pytest.raises(InputError, match="No session has closed"):

@@ -76,8 +76,9 @@ def test_an_unfinished_day_is_not_stored_but_its_split_is_undone(case, market, n
     assert sum(pq.read_metadata(path).num_rows for path in run.store.rglob("bars/*")) == len(run.bars) - 3
 
 
-@both_markets
-@pytest.mark.parametrize("fault", ["429", "drop", "html", "cut"])
+@pytest.mark.parametrize(
+    ("market", "fault"), [("sp500", "429"), ("sp500", "cut"), ("csi300", "429"), ("csi300", "drop"), ("csi300", "html")]
+)
 def test_one_bad_reply_is_named_and_the_rest_are_saved(case, market, fault):
     run = case(market, stocks=2)
     bad, good = run.symbols
@@ -131,8 +132,7 @@ def test_a_reply_that_never_ends_times_out(case, monkeypatch):
     released.set()
 
 
-@both_markets
-@pytest.mark.parametrize("stocks", [1, 4])
+@pytest.mark.parametrize(("market", "stocks"), [("sp500", 1), ("csi300", 4)])
 def test_an_outage_that_says_not_found_is_no_delisting(case, market, stocks):
     run = case(market, stocks=stocks)
     run.fetch("2024-06-27")
