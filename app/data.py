@@ -2,7 +2,7 @@
 
 import datetime
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,8 +35,10 @@ class Data:
     settings: DataSettings
     tables: Mapping[str, Any]
 
-    def panel(self, first: datetime.date | None = None, last: datetime.date | None = None) -> Panel:
-        """`first` and `last` say what the store must hold; files are read whole."""
+    def panel(
+        self, first: datetime.date | None = None, last: datetime.date | None = None, also: Collection[str] = ()
+    ) -> Panel:
+        """The store must hold `first` to `last`, for the members and `also`; files are read whole."""
         settings, prices = self.settings, self._source("prices")
         labels = {"members": self._source("members"), "sectors": self._source("sectors")}
         if isinstance(prices, Panel):
@@ -53,6 +55,7 @@ class Data:
             end,
             store=settings.store,
             offline=settings.offline,
+            also=also,
             date_order=settings.date_order,
             **labels,
         )

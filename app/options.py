@@ -52,8 +52,8 @@ def _option(settings: type[Options], name: str, panel: str) -> inspect.Parameter
     field = settings.model_fields[name]
     flag = "--" + name.replace("_", "-")
     if field.annotation is bool:
-        flags = f"{flag}/--no-{flag[2:]}" if field.default else flag
-        return _parameter(name, bool, typer.Option(flags, help=field.description, rich_help_panel=panel))
+        switch = typer.Option(f"{flag}/--no-{flag[2:]}", metavar="", help=field.description, rich_help_panel=panel)
+        return _parameter(name, bool, switch)
     default = ",".join(map(str, field.default)) if isinstance(field.default, tuple) else field.default
     choices = f" One of {', '.join(get_args(field.annotation))}." if get_origin(field.annotation) is Literal else ""
     option = typer.Option(

@@ -66,7 +66,9 @@ def run_and_write(settings: BacktestSettings, data: "Data", out: Path | None) ->
             ]
         result = run_backtest(panel, signals, settings, end=end, jobs=settings.jobs)
     elbow = elbows_to_frame(signals)
-    run = study_run(panel, signals, result, settings, seed=settings.seed, index=index, facts=facts, elbow=elbow)
+    run = study_run(
+        panel, signals, result, settings, seed=settings.seed, index=index, facts=facts, elbow=elbow, jobs=settings.jobs
+    )
     if out:
         write_run(run, out, config=config_text(settings), jobs=settings.jobs)
     return run

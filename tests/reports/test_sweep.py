@@ -1,0 +1,95 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from clusterpick.app import backtest, sweep
+from clusterpick.feeds import simulate_market
+from clusterpick.reports import read_study
+from clusterpick.reports.studies.hindsight import choose_on_the_past, deflated_sharpe
+from clusterpick.signals import clusters
+from clusterpick.support import InputError
+from tests.kit.command_line import run_command
+
+MARKET = simulate_market(30, "2017-06-01", "2020-06-30", effect=0.002)
+COMMON = {"prices": MARKET, "train": "4m", "observe": "2m", "model": "ward", "thresholds": [0.02, 0.06]}
+COMMON |= {"start": "2018-01-01"}
+
+
+@pytest.fixture(scope="module")
+def swept():
+    return sweep(**COMMON, grid={"clusters": [3, 5], "direction": ["momentum", "reversal"]})
+
+
+def test_each_row_is_the_backtest_of_its_setting_with_a_stricter_p_value(swept):
+    alone = backtest(**COMMON, clusters=5, direction="reversal").summary
+    rows = swept.summary.query("clusters == '5' and direction == 'reversal'")
+    assert len(swept.summary) == 16
+    for figure in ("total_return", "mean_excess", "turnover"):
+        np.testing.assert_allclose(rows[figure], alone[figure], rtol=1e-12)
+    assert (rows["p_value"].to_numpy() >= alone["p_value"]).all()
+
+
+def test_a_planted_effect_is_found_and_chosen_on_the_past(swept):
+    assert "direction momentum" in swept.verdict
+    assert "unlikely to be luck" in swept.verdict
+    assert set(swept.summary.loc[swept.choices["trial"], "direction"]) == {"momentum"}
+    assert len(swept.choices) == 30 - 12
+
+
+def test_shared_fits_are_done_once_and_kept(tmp_path, monkeypatch):
+    done, real = [], clusters.fit_window
+    monkeypatch.setattr(clusters, "fit_window", lambda *job: done.append(1) or real(*job))
+    grid = {"seed": [0, 1], "hold": ["1m", "2m"], "direction": ["momentum", "reversal"]}
+    for _ in range(2):
+        result = sweep(**COMMON, end="2018-04-30", cache=tmp_path, grid=grid)
+        assert len(done) == 4
+    assert result.periods["as_of"].dt.month.tolist() == [12, 2]
+    assert "Too few periods" in result.verdict
+
+
+def test_the_command_writes_a_csv_and_heat_maps_that_report_draws_again(tmp_path):
+    MARKET.to_frame().to_parquet(tmp_path / "p.parquet")
+    config = "prices = 'p.parquet'\nstart = 2019-01-01\n[grid]\nmodel = ['ward', 'none']\ntrain = ['3m', '6m']\n"
+    (tmp_path / "grid.toml").write_text(config + "thresholds = [0.05]\n")
+    assert run_command("sweep", "--config", tmp_path / "grid.toml", "--out", tmp_path / "out")[0] == 0
+    assert pd.read_csv(tmp_path / "out" / "summary.csv")["model"].tolist() == ["ward"] * 4 + ["none"] * 4
+    page = (tmp_path / "out" / "index.html").read_text(encoding="utf-8")
+    assert "train by model" in page
+    assert run_command("report", tmp_path / "out")[0] == 0
+    assert (tmp_path / "out" / "index.html").read_text(encoding="utf-8") == page
+    assert read_study(tmp_path / "out").verdict in page.replace("&#39;", "'")
+
+
+@pytest.mark.parametrize(
+    ("grid", "message"),
+    [
+        ({}, "needs a grid"),
+        ({"cash": [1, 2]}, "cannot vary 'cash'"),
+        ({"seed": []}, "no value"),
+        ({"train": ["3m", "soon"]}, "--train cannot be"),
+        ({"seed": range(1000), "clusters": range(1, 1000)}, "the limit is 5,000"),
+    ],
+)
+def test_a_bad_grid_is_refused(grid, message):
+    with pytest.raises(InputError, match=message):
+        sweep(**COMMON, grid=grid)
+
+
+def test_the_deflated_sharpe_ratio_by_another_route():
+    edges = np.random.default_rng(0).gumbel(-0.4, 1, (60, 20))
+    sharpe = edges.mean(axis=0) / edges.std(axis=0, ddof=1)
+    hurdle = sharpe.std(ddof=1) * (0.42278 * 1.64485 + 0.57722 * stats.norm.isf(1 / (20 * np.e)))
+    variance = 1 - stats.skew(edges) * sharpe + (stats.kurtosis(edges) + 2) / 4 * sharpe**2
+    expected = stats.norm.cdf((sharpe - hurdle) * np.sqrt(59 / variance))
+    padded = np.column_stack([edges, edges[:, 0], np.zeros(60)])
+    np.testing.assert_allclose(deflated_sharpe(padded), [*expected, expected[0], np.nan], atol=1e-4)
+
+
+def test_choosing_on_the_past_changes_only_after_the_lead_does_and_pays_for_it():
+    days = pd.bdate_range("2020-01-01", periods=16)
+    returns = pd.DataFrame({7: 0.01, 9: [0.0] * 13 + [0.5, 0.02]}, days[1:])
+    choices = choose_on_the_past(returns, returns * 0, days[:-1], pd.Series({7: 0.001, 9: 0.002}))
+    assert choices["trial"].tolist() == [7, 7, 9]
+    np.testing.assert_allclose(choices["return"], [0.01, 0.01, 1.02 * 0.997 - 1])
+    np.testing.assert_allclose(choices["hindsight"], [0, 0.5, 0.02])
