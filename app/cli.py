@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from ..support.errors import ClusterpickError
-from .commands import backtest, check, compare, demo, fetch, pools, report, reproduce, sweep
+from .commands import backtest, check, compare, demo, fetch, paper, pools, report, reproduce, sweep
 from .options import settings_class, with_options
 
 COMMANDS: dict[str, Callable[..., None]] = {
@@ -21,6 +21,9 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "sweep": sweep.command,
     "compare": compare.command,
     "reproduce": reproduce.command,
+    "paper init": paper.init_command,
+    "paper run": paper.run_command,
+    "paper status": paper.status_command,
 }
 GROUPS = {"data": "Download and audit prices.", "paper": "Trade on paper, one session at a time."}
 

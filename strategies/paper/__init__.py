@@ -1,0 +1,1 @@
+"""Paper trading: an account in one SQLite file, brought forward one session at a time."""
