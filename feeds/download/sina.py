@@ -6,12 +6,13 @@ joins the bars to a table of share counts, which invents some bars, drops others
 
 import json
 import re
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from .history import PRICES
-from .vendor import TIMEOUT_SECONDS, EmptyReplyError, get_text
+from .vendor import EmptyReplyError, by_deadline, get_text
 
 _HALF_A_TICK = 0.00501
 
@@ -21,18 +22,20 @@ def sina_bars(symbol: str, since: pd.Timestamp | None) -> pd.DataFrame:
     from akshare.stock import stock_zh_a_sina as sina
 
     code = symbol[-2:].lower() + symbol[:6]
-    packed = re.match(
-        rf'\s*var \w*{code}\s*=\s*"([A-Za-z0-9+/]*)=*"', get_text(sina.zh_sina_a_stock_hist_url.format(code))
-    )
+    packed = re.match(r'\s*var \w+\s*=\s*"([^"]*)"', get_text(sina.zh_sina_a_stock_hist_url.format(code)))
     if not packed:
         raise ValueError("not a packed history")
-    engine = sina.py_mini_racer.MiniRacer()
-    engine.eval(sina.hk_js_decode)  # akshare's unpacker; the reply reaches it only as a string of base-64 digits
-    rows = engine.call("d", packed[1], timeout=TIMEOUT_SECONDS * 1000)
+
+    def unpack() -> Any:
+        engine = sina.py_mini_racer.MiniRacer()
+        engine.eval(sina.hk_js_decode)  # akshare's unpacker; the reply reaches it only as a string argument
+        return engine.call("d", packed[1])
+
+    rows = by_deadline(unpack)
     if rows == []:
         raise EmptyReplyError("no prices in the reply")
     table = pd.DataFrame(rows)
-    bars = table[[*PRICES, "volume"]].astype(float).set_axis(pd.to_datetime(table["date"].str[:10], format="%Y-%m-%d"))
+    bars = table[[*PRICES, "volume"]].astype(float).set_axis(pd.to_datetime(table["date"].astype(str).str[:10], format="%Y-%m-%d"))
     bars = bars[(bars["close"] > 0) & ~bars.index.duplicated(keep="last")].sort_index()
     factors = _read_factors(get_text(sina.zh_sina_a_stock_hfq_url.format(code)))
     bars["factor"] = factors.reindex(bars.index, method="ffill")
