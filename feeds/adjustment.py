@@ -12,9 +12,10 @@ def previous(values: Floats) -> Floats:
     """For each cell, the last number above it in its column."""
     last = np.empty_like(values)
     last[:1] = np.nan
+    last[1:] = values[:-1]
+    gaps = np.isnan(last)
     for session in range(1, len(values)):
-        above = values[session - 1]
-        last[session] = np.where(above == above, above, last[session - 1])
+        np.copyto(last[session], last[session - 1], where=gaps[session])
     return last
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..support.arrays import Flags, Floats
+from ..support.arrays import Flags, Floats, Integers
 from ..support.errors import InputError
 from .files.prices import Rows
 from .findings import Finding, some_of
@@ -53,17 +53,18 @@ def lay_out(batches: Sequence[Rows], source: str, settings: ReadingSettings) -> 
     for rows, cells in zip(batches, np.split(cell, ends[:-1]), strict=True):
         columns = np.array([column[spelled[symbol]] for symbol in rows.symbols], np.int32)
         cells += columns[0] if rows.stock is None else columns[rows.stock]
-    row_in_cell = np.full(len(dates) * len(column), len(cell), np.int32)
+    row_in_cell = np.full(len(dates) * len(column), len(cell))
     row_in_cell[cell] = np.arange(len(cell), dtype=np.int32)
     repeated = _repeated_rows(cell, row_in_cell)
 
+    values = np.empty(len(cell) + 1)  # the last is for the cells without a row
     for field in dict.fromkeys(field for rows in batches for field in rows.values):
         parts = [
             rows.values.pop(field) if field in rows.values else np.full(len(rows.days), np.nan) for rows in batches
         ]
-        values = np.concatenate([*parts, [np.nan]])
+        np.concatenate([*parts, [np.nan]], out=values)
         del parts
-        placed = values.take(row_in_cell)
+        placed = values.take(row_in_cell, mode="clip")
         if len(repeated):
             groups = pd.Series(values[repeated], index=repeated).groupby(cell[repeated])
             if settings.duplicates == "refuse":
@@ -87,7 +88,7 @@ def _sessions(batches: Sequence[Rows]) -> tuple[pd.DatetimeIndex, Positions]:
     return dates, (np.cumsum(seen, dtype=np.int32) - 1).take(days)
 
 
-def _repeated_rows(cell: Positions, row_in_cell: Positions) -> NDArray[np.intp]:
+def _repeated_rows(cell: Positions, row_in_cell: Integers) -> NDArray[np.intp]:
     if np.count_nonzero(row_in_cell < len(cell)) == len(cell):
         return np.array([], np.intp)
     return np.flatnonzero(np.bincount(cell)[cell] > 1)

@@ -3,6 +3,7 @@
 from ..support.errors import InputError
 
 MAX_STOCKS = 20_000
+MAX_COLUMNS = 8 * MAX_STOCKS
 MAX_BARS = 100_000_000  # rows, and also sessions times stocks
 MAX_BYTES = 12 * 2**30  # of all files together, unpacked
 MAX_SHEET_CELLS = 50_000_000

@@ -16,6 +16,7 @@ _CODE_WITH_EXCHANGE = re.compile(
     rf"(?<![A-Z\d])(?:({_EXCHANGE})[-.#_: ]?(\d{{6}})|(\d{{6}})[-._ ]?({_EXCHANGE}))(?![A-Z\d])"
 )
 _BARE_A_SHARE = re.compile(r"(?<![A-Z\d.])(?:60[0135]|68[89]|00[0-3]|30[0-2])\d{3}(?![A-Z\d]|\.[A-Z])")
+_ALREADY_SPELLED = re.compile(r"[A-Z]+|[0-9]{6}\.S[HZ]")
 _US_LISTING = re.compile(r"^(?:NYSE|NASDAQ|AMEX):\s*|[. ]US(?: EQUITY)?$")
 _SHARE_CLASS = re.compile(r"^([A-Z]{1,5})[-/_ ]([A-CK])$")
 _FILE_NAME_FILLER = re.compile(
@@ -26,6 +27,8 @@ _FILE_NAME_FILLER = re.compile(
 
 def normalise_symbol(text: str, market: Market = "other") -> str:
     """The symbol as clusterpick spells it. Only in `csi300` is a short number a code that lost its leading zeros."""
+    if _ALREADY_SPELLED.fullmatch(text):
+        return text
     symbol = " ".join(unicodedata.normalize("NFKC", text).upper().split())
     symbol = "".join(filter(str.isprintable, symbol))
     symbol = re.sub(r'^="(.*)"$|^\'', r"\1", symbol)  # two ways to keep a code as text in a spreadsheet
@@ -41,8 +44,8 @@ def normalise_symbol(text: str, market: Market = "other") -> str:
 
 def spelling_market(symbols: Iterable[str], market: Market) -> Market:
     """The market whose spelling applies: among A-shares, short numbers are A-shares too."""
-    a_shares = (re.fullmatch(r"\d{6}\.(SH|SZ|BJ)", normalise_symbol(symbol)) for symbol in symbols)
-    return "csi300" if market == "other" and any(a_shares) else market
+    codes = (normalise_symbol(symbol) for symbol in symbols if not symbol.isalpha())
+    return "csi300" if market == "other" and any(code[-3:] in (".SH", ".SZ", ".BJ") for code in codes) else market
 
 
 def symbol_in_name(name: str) -> str:

@@ -91,14 +91,15 @@ def _keep_out_impossible_bars(grid: Grid) -> None:
             f" {grid.dates[sessions[0]]:%Y-%m-%d}. Either the columns are mislabelled or only some are adjusted."
             " Name them in order with --columns."
         )
-    last_close = previous(close) if (excess > _ROUNDING).any() else close
+    suspects, among_suspects = np.unique(stocks, return_inverse=True)
+    last_close = previous(close[:, suspects])[sessions, among_suspects]
     for at in np.flatnonzero(excess > 1e-6):
         cell, (o, h, lo, c) = (sessions[at], stocks[at]), (values[at] for values in bars)
         if excess[at] <= _ROUNDING:
             outcome, dropped = "the difference is small, so the bar is kept", ()
         elif not (h < lo or c > h * (1 + _ROUNDING) or c < lo / (1 + _ROUNDING)):
             outcome, dropped = "the open is left out", ("open",)
-        elif h < lo or abs(np.log(c / last_close[cell])) <= abs(np.log(np.clip(c, lo, h) / last_close[cell])):
+        elif h < lo or abs(np.log(c / last_close[at])) <= abs(np.log(np.clip(c, lo, h) / last_close[at])):
             outcome, dropped = "only the close is kept", _RANGE
         else:
             outcome, dropped = "the bar is left out", ("close",)
@@ -110,7 +111,7 @@ def _keep_out_impossible_bars(grid: Grid) -> None:
 
 
 def _drop_false_sessions(grid: Grid, suspended: Flags) -> None:
-    """A date is no session if it has bars for only a sliver of the stocks, or is a weekend on which few prices moved."""
+    """A date is no session if only a sliver of the stocks have bars, or if it is a weekend and few prices moved."""
     close = grid.values["close"]
     bars = np.count_nonzero(~np.isnan(close), axis=1)
     if not bars.any():
@@ -126,9 +127,7 @@ def _drop_false_sessions(grid: Grid, suspended: Flags) -> None:
         real[session] = np.count_nonzero(moved) > usual[session] / 2
     for session in np.flatnonzero(~real & (bars > 0)):
         symbols = grid.symbols[~np.isnan(close[session])]
-        detail = (
-            f"This {grid.dates[session]:%A} does not look like a session; the rows of {some_of(symbols)} are left out."
-        )
+        detail = f"This {grid.dates[session]:%A} looks like no session; the rows of {some_of(symbols)} are left out."
         grid.findings.append(
             Finding("stray_date", "wrong", detail, symbols[0] if len(symbols) == 1 else "", grid.dates[session])
         )

@@ -41,6 +41,7 @@ class _Readings(NamedTuple):
 _UNREADABLE = _Readings(_NO_DAY, _NO_DAY, _NO_DAY, 0)
 
 
+@lru_cache(maxsize=4096)
 def is_date(text: str) -> bool:
     return _readings(text.strip())[:3] != _UNREADABLE[:3]
 

@@ -17,7 +17,6 @@ from .numbers import BLANKS, distinct, is_number
 from .table import Row, Table
 
 _KEYS = ("date", "symbol", "name")
-_ROLES = list(dict.fromkeys(role for role, _ in PRICES.values()))
 _BAR_FIELDS = {"open", "high", "low", "close", "adj_close", "volume"}
 _LETTERS = {"t": "date", "d": "date", "o": "open", "h": "high", "l": "low", "c": "close", "v": "volume"}
 _NAME_THE_COLUMNS = "Name the columns in order with --columns, such as --columns date,open,high,low,close,volume"
@@ -36,7 +35,9 @@ def labelled(table: Table, columns: Sequence[str]) -> Table:
     """The table with its stocks down the side turned over, or under the labels that the user gave."""
     if columns:
         if unknown := [label for label in columns if label != "-" and not role_of(label)]:
-            raise InputError(f"--columns does not know {some_of(unknown)}. Use {', '.join(_ROLES)}, or - to skip one.")
+            raise InputError(
+                f"--columns does not know {some_of(unknown)}. Use {', '.join(PRICES.roles)}, or - to skip one."
+            )
         if len(columns) > len(table.columns):
             raise InputError(f"--columns names {len(columns)} columns, but {table.source} has {len(table.columns)}.")
         return replace(table, labels=[*columns, *"-" * (len(table.columns) - len(columns))], other_labels=())
@@ -127,7 +128,7 @@ def _fields(table: Table, labels: dict[int, str]) -> dict[str, int]:
 def _fields_by_stock(labels: Row, other_labels: Sequence[Row], date: int) -> dict[str, dict[int, str]]:
     """For each stock, its columns' labels, where the header names both the stock and the field."""
     pairs = _stacked_pairs(labels, other_labels, date)
-    if not pairs and not find_roles(labels).keys() & {"close", "adj_close"}:
+    if not pairs and {"close", "adj_close"}.isdisjoint(map(role_of, labels)):
         pairs = [_split_label(label) for label in labels]
     stocks: dict[str, dict[int, str]] = {}
     for at, (symbol, field) in enumerate(pairs):
@@ -164,15 +165,11 @@ def _split_label(label: str) -> tuple[str, str]:
 
 def _is_wide(labels: Row, roles: dict[str, list[int]]) -> bool:
     """Whether the labels are symbols. LOW and OPEN are, but only among others that mean nothing else."""
+    if "close" in roles or {"high", "low"} <= roles.keys():
+        return False
     stocks = [label for label in labels if label and not _is_spare_index(label)]
     known = [label for label in stocks if role_of(label)]
-    if "close" in roles and labels[roles["close"][0]].lower() != "last":
-        return False
-    return (
-        all(len(label) <= 4 and label.isascii() for label in known)
-        and 2 * len(known) <= len(stocks) - ("close" in roles)
-        and not {"high", "low"} <= roles.keys()
-    )
+    return all(len(label) <= 4 and label.isascii() for label in known) and 2 * len(known) <= len(stocks)
 
 
 def _holds_words(column: pa.ChunkedArray) -> bool:

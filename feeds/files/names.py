@@ -2,16 +2,16 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 
-# From a label, in lower case and without spaces or punctuation, to its role and its rank among that role's labels.
-Vocabulary = Mapping[str, tuple[str, int]]
 
+class Vocabulary:
+    """Each role's labels, the surest first, in lower case and without spaces or punctuation."""
 
-def _vocabulary(**labels: str) -> Vocabulary:
-    """Each role's labels are listed with the surest first."""
-    return {label: (role, rank) for role, text in labels.items() for rank, label in enumerate(text.split())}
+    def __init__(self, **labels: str) -> None:
+        self.roles = list(labels)
+        self.meanings = {label: (role, rank) for role in labels for rank, label in enumerate(labels[role].split())}
 
 
 _DATE = (
@@ -26,7 +26,7 @@ _SYMBOL = (
 )
 _NAME = "name security company 股票名称 证券名称 股票简称 证券简称 名称"
 
-PRICES = _vocabulary(
+PRICES = Vocabulary(
     date=_DATE,
     symbol=_SYMBOL,
     name=_NAME,
@@ -51,7 +51,7 @@ PRICES = _vocabulary(
     suspended="suspended issuspended paused ispaused halted 停牌 是否停牌",
 )
 FLAGS = ("is_st", "trading", "suspended")
-MEMBERS = _vocabulary(
+MEMBERS = Vocabulary(
     symbol=_SYMBOL + " members constituents",
     name=_NAME,
     start="start startdate from fromdate datefrom validfrom begin begindate indate optin entry entrydate added"
@@ -61,7 +61,7 @@ MEMBERS = _vocabulary(
     " 剔除日期 剔除时间 调出日期 结束日期 截止日期",
     date=_DATE,
 )
-SECTORS = _vocabulary(
+SECTORS = Vocabulary(
     symbol=_SYMBOL,
     name=_NAME,
     sector="sector gicssector sectorname industry industryname gicsindustry group 一级行业 申万一级行业 行业"
@@ -72,14 +72,19 @@ _BRACKETED = re.compile(r"[(\[].*?[)\]]")
 _VOLUME_UNITS = {"万手": 1e6, "手": 100, "lot": 100, "万": 1e4, "000": 1e3, "thousand": 1e3, "million": 1e6, "(m)": 1e6}
 
 
+@lru_cache(maxsize=4096)  # a folder's files share their labels
 def role_of(label: str, vocabulary: Vocabulary = PRICES) -> str:
-    """Empty if the label is unknown. A unit in brackets is ignored."""
+    """Empty if the label is unknown."""
     return meaning(label, vocabulary)[0]
 
 
+@lru_cache(maxsize=4096)
 def meaning(label: str, vocabulary: Vocabulary = PRICES) -> tuple[str, int]:
-    whole, without_unit = _keys(label)
-    return vocabulary.get(whole) or vocabulary.get(without_unit, ("", 0))
+    """The label's role, and its rank among that role's labels. Its unit is ignored."""
+    text = unicodedata.normalize("NFKC", label).casefold()
+    text = re.sub(r"^\d\. ", "", text).replace("%", "percent")
+    keys = re.sub(r"[\W_]", "", text), re.sub(r"[\W_]|usd$|cny$|eur$", "", _BRACKETED.sub("", text))
+    return vocabulary.meanings.get(keys[0]) or vocabulary.meanings.get(keys[1], ("", 0))
 
 
 def find_roles(labels: Sequence[str], vocabulary: Vocabulary = PRICES) -> dict[str, list[int]]:
@@ -96,10 +101,3 @@ def shares_per_unit(label: str) -> float | None:
     """What a volume label such as ``成交量(手)`` or ``Volume (000s)`` says about its unit."""
     text = unicodedata.normalize("NFKC", label).casefold()
     return next((shares for unit, shares in _VOLUME_UNITS.items() if unit in text), None)
-
-
-@lru_cache(maxsize=4096)
-def _keys(label: str) -> tuple[str, str]:
-    text = unicodedata.normalize("NFKC", label).casefold()
-    text = re.sub(r"^\d\. ", "", text).replace("%", "percent")
-    return re.sub(r"[\W_]", "", text), re.sub(r"[\W_]|usd$|cny$|eur$", "", _BRACKETED.sub("", text))

@@ -116,7 +116,8 @@ def read_numbers(
 
 
 def _floats(column: pa.ChunkedArray) -> Floats:
-    return np.asarray(column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
+    floats = column if pa.types.is_float64(column.type) else column.cast(pa.float64(), safe=False)
+    return np.asarray(floats.to_numpy())
 
 
 def _typed(column: pa.ChunkedArray, where: Where) -> Floats:

@@ -1,5 +1,6 @@
 """From price tables to rows of bars."""
 
+import os
 import re
 from collections.abc import Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -21,12 +22,13 @@ from .dates import Days, read_dates
 from .layout import Layout, find_layout, labelled
 from .names import FLAGS, PRICES, shares_per_unit
 from .numbers import Where, distinct, is_number, read_flags, read_numbers
-from .sources import Source, frame_tables, list_files, read_file
+from .sources import Source, frame_tables, list_files, read_files
 from .table import Table
 
 Prices = Source | Mapping[str, pd.DataFrame]
 
 _LOT = 100
+_GROUP_BYTES = 2**21
 _SUMMARY = re.compile(r"(?i:\b(totals?|average|mean|highest|lowest)\b)|\b[Ss]um\b|合计|总计|小计|平均")
 _EARLIEST, _LATEST = np.datetime64("1900-01-01"), np.datetime64("2199-12-31")
 
@@ -48,15 +50,17 @@ def read_prices(prices: Prices, settings: ReadingSettings, besides: Collection[P
     if not isinstance(prices, str | Path):
         return [rows for table in frame_tables(prices, "prices") for rows in _read_table(table, settings)]
 
-    def read(path: Path) -> list[Rows]:
-        return [rows for table in read_file(path, PRICES) for rows in _read_table(table, settings)]
+    def read(paths: list[Path]) -> list[Rows]:
+        return [rows for table in read_files(paths, PRICES) for rows in _read_table(table, settings)]
 
     files = list_files(Path(prices), besides)
+    together = max(1, min(32, _GROUP_BYTES * len(files) // (1 + sum(file.stat().st_size for file in files))))
+    groups = [files[first : first + together] for first in range(0, len(files), together)]
     batches: list[Rows] = []
     count = 0
-    workers = ThreadPoolExecutor(min(pa.cpu_count(), 4))  # Arrow parses outside the interpreter's lock
+    workers = ThreadPoolExecutor(min(os.cpu_count() or 1, 4))  # Arrow parses outside the interpreter's lock
     try:
-        for batch in track(workers.map(read, files), "Reading prices", len(files)):
+        for batch in track(workers.map(read, groups), "Reading prices", len(groups)):
             batches += batch
             count += sum(len(rows.days) for rows in batch if "close" in rows.values)
             refuse_above(MAX_BARS, count, "rows", prices)

@@ -7,7 +7,8 @@ import lzma
 import re
 import zipfile
 import zlib
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import groupby
 from pathlib import Path, PurePath
 
 import pandas as pd
@@ -15,8 +16,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ...support.errors import InputError
-from ..limits import MAX_BARS, MAX_BYTES, MAX_STOCKS, check_unpacked, refuse_above, unpacking_limit
-from .delimited import read_delimited
+from ..limits import MAX_BARS, MAX_BYTES, MAX_COLUMNS, check_unpacked, refuse_above, unpacking_limit
+from .delimited import Text, open_text, read_texts
 from .names import Vocabulary
 from .sheets import read_sheets
 from .table import Table, table_from_frame
@@ -38,7 +39,8 @@ def list_files(path: Path, besides: Collection[Path] = ()) -> list[Path]:
     files = [path]
     if path.is_dir():
         others = {other.resolve() for other in besides}
-        found = (file for file in sorted(path.rglob("*")) if _is_data(file.relative_to(path)) and file.is_file())
+        depth = len(path.parts)
+        found = (file for file in sorted(path.rglob("*"), key=str) if _is_data(file.parts[depth:]) and file.is_file())
         files = [file for file in found if not (others and file.resolve() in others)]
     if not files:
         raise InputError(f"{path} holds no CSV, text, Parquet or Excel files. Name the folder that does.")
@@ -46,13 +48,13 @@ def list_files(path: Path, besides: Collection[Path] = ()) -> list[Path]:
     return files
 
 
-def read_file(path: Path, vocabulary: Vocabulary) -> list[Table]:
-    """One table, or one for each sheet of a workbook or file of an archive."""
-    try:
-        return list(_tables(str(path), path, path, vocabulary))
-    except _DAMAGE as error:
-        reason = getattr(error, "strerror", None) or str(error).partition("\n")[0][:120].rstrip(".")
-        raise InputError(f"{path} cannot be read ({reason}). Check that it is whole, or export it again.") from None
+def read_files(paths: Sequence[Path], vocabulary: Vocabulary) -> Iterator[Table]:
+    """A table for each file, sheet of a workbook and file of an archive, in order."""
+    opened = (part for path in paths for part in _open_file(path, vocabulary))
+    for _, alike in groupby(opened, type):
+        parts = list(alike)
+        yield from read_texts([part for part in parts if isinstance(part, Text)], vocabulary)
+        yield from (part for part in parts if isinstance(part, Table))
 
 
 def frame_tables(frames: pd.DataFrame | pd.Series | Mapping[str, pd.DataFrame], what: str) -> list[Table]:
@@ -68,18 +70,27 @@ def only_table(source: Source, vocabulary: Vocabulary, what: str) -> Table:
         return frame_tables(source, what)[0]
     if Path(source).is_dir():
         raise InputError(f"--{what} takes a file, and {source} is a folder.")
-    tables = [table for table in read_file(list_files(Path(source))[0], vocabulary) if len(table)]
+    tables = [table for table in read_files(list_files(Path(source)), vocabulary) if len(table)]
     if not tables:
         raise InputError(f"{source} has no rows. Fill it, or leave out --{what}.")
     return max(tables, key=lambda table: bool(table.labels))
 
 
-def _is_data(path: PurePath) -> bool:
-    suffix = (path.with_suffix("") if path.suffix.lower() in _UNPACKERS else path).suffix.lower()
-    return suffix in (*_TEXT, *_PARQUET, *_WORKBOOKS, ".zip") and not any(map(_NOT_DATA.match, path.parts))
+def _open_file(path: Path, vocabulary: Vocabulary) -> list[Table | Text]:
+    try:
+        return list(_open(str(path), path, path, vocabulary))
+    except _DAMAGE as error:
+        reason = getattr(error, "strerror", None) or str(error).partition("\n")[0][:120].rstrip(".")
+        raise InputError(f"{path} cannot be read ({reason}). Check that it is whole, or export it again.") from None
 
 
-def _tables(source: str, path: PurePath, content: Path | bytes, vocabulary: Vocabulary) -> Iterator[Table]:
+def _is_data(parts: Sequence[str]) -> bool:
+    name = parts[-1].lower()
+    name = name.rpartition(".")[0] if name.endswith(tuple(_UNPACKERS)) else name
+    return name.endswith((*_TEXT, *_PARQUET, *_WORKBOOKS, ".zip")) and not any(map(_NOT_DATA.match, parts))
+
+
+def _open(source: str, path: PurePath, content: Path | bytes, vocabulary: Vocabulary) -> Iterator[Table | Text]:
     suffix = path.suffix.lower()
     # Partitioned data sets name the stock in a folder, as in symbol=AAPL/part-0.parquet.
     partition = re.search(r"(?i)(?:^|/)(?:symbol|ticker|(?:ts_)?code)=([^/]+)/", path.as_posix())
@@ -91,18 +102,18 @@ def _tables(source: str, path: PurePath, content: Path | bytes, vocabulary: Voca
     if suffix in (*_UNPACKERS, ".zip") and isinstance(content, bytes):
         raise InputError(f"{source} is packed twice. Unpack it first.")
     if suffix in _UNPACKERS:
-        yield from _tables(source, path.with_suffix(""), _unpack(source, suffix, data), vocabulary)
+        yield from _open(source, path.with_suffix(""), _unpack(source, suffix, data), vocabulary)
     elif suffix == ".zip":
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             check_unpacked(sum(item.file_size for item in archive.infolist()), len(data), source)
             for item in sorted(archive.infolist(), key=lambda item: item.filename):
-                if _is_data(inner := PurePath(item.filename)):
+                if not item.is_dir() and _is_data((inner := PurePath(item.filename)).parts):
                     with archive.open(item) as stream:
-                        yield from _tables(f"{source}: {inner}", inner, stream.read(item.file_size), vocabulary)
+                        yield from _open(f"{source}: {inner}", inner, stream.read(item.file_size), vocabulary)
     elif data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):  # by content, as many an .xls export is really text
         yield from read_sheets(source, name, data, vocabulary)
     else:
-        yield read_delimited(source, name, data, vocabulary)
+        yield open_text(source, name, data, vocabulary)
 
 
 def _unpack(source: str, suffix: str, packed: bytes) -> bytes:
@@ -119,7 +130,7 @@ def _read_parquet(source: str, name: str, content: Path | bytes) -> Table:
     opened = content if isinstance(content, Path) else pa.py_buffer(content)
     metadata = pq.read_metadata(opened)
     refuse_above(MAX_BARS, metadata.num_rows, "rows", source)
-    refuse_above(8 * MAX_STOCKS, metadata.num_columns, "columns", source)
+    refuse_above(MAX_COLUMNS, metadata.num_columns, "columns", source)
     refuse_above(16 * MAX_BARS, metadata.num_rows * metadata.num_columns, "cells", source)
     groups = map(metadata.row_group, range(metadata.num_row_groups))
     refuse_above(MAX_BYTES, sum(group.total_byte_size for group in groups), "bytes", source)
