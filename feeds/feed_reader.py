@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left
 from collections.abc import Sequence
-from datetime import UTC
+from datetime import UTC, date
 from itertools import islice
 from typing import Any
 
@@ -47,6 +47,7 @@ class FeedReader:
             named[name] = feed
         self.symbols = pd.Index(sorted(named), dtype=str)
         self.feeds = [named[name] for name in sorted(named)]
+        self._stamps = [feed.lines.datetime for feed in datas]
         self._lines = [_find_lines(feed) for feed in self.feeds]
 
     def day_of(self, stamp: float) -> int:
@@ -54,7 +55,7 @@ class FeedReader:
 
     def today(self) -> int | None:
         """The day of the newest bar, or None before the first."""
-        stamp = max((feed.lines.datetime[0] for feed in self._datas if len(feed.lines.datetime)), default=None)
+        stamp = max([line[0] for line in self._stamps if line.lencount], default=None)
         return None if stamp is None else self.day_of(stamp)
 
     def last_day(self, feed: Any) -> int:
@@ -62,32 +63,34 @@ class FeedReader:
         return self.day_of(feed.lines.datetime[0]) if len(feed.lines.datetime) else 0
 
     def is_complete(self, today: int) -> bool:
-        """False while a feed still owes its bar for `today`: it has one queued, or it is live and has not lapsed."""
-        days = [self.last_day(feed) for feed in self.feeds]
-        previous = max((day for day in days if day < today), default=0)
-        for feed, day in zip(self.feeds, days, strict=True):
-            stamps = feed.lines.datetime
-            if day < today and stamps.buflen() > len(stamps):
-                if self.day_of(stamps[1]) == today:
+        """False while a feed still owes its bar for `today`: it has one queued, or it is live and had the last."""
+        for feed in self.feeds:
+            if (day := self.last_day(feed)) < today:
+                stamps = feed.lines.datetime
+                if stamps.buflen() > len(stamps):
+                    if self.day_of(stamps[1]) == today:
+                        return False
+                elif feed.islive() and day >= self._session_before(today):
                     return False
-            elif day == previous and day >= self._session_before(today) and feed.islive():
-                return False
         return True
+
+    def check_daily(self) -> None:
+        """Refuse a feed whose current bar is not on a later day than the one before."""
+        for name, feed in zip(self.symbols.tolist(), self.feeds, strict=True):
+            if self._previous_day(feed) >= (day := self.last_day(feed)) > 0:
+                raise _out_of_order(name, day)
 
     def is_warming_up(self, today: int) -> bool:
         """True while today's bars are the history that a live feed replays before it goes live."""
         return any(feed._laststatus == feed.DELAYED and self.last_day(feed) == today for feed in self._datas)
 
-    def last_trade(self, stock: int) -> tuple[int, float]:
-        """The day and close of the stock's last bar that has a price, or (0, NaN)."""
-        lines = self.feeds[stock].lines
-        for ago in range(min(len(lines.close), len(lines.close.array))):
-            if lines.close[-ago] > 0:
-                return self.day_of(lines.datetime[-ago]), lines.close[-ago]
-        return 0, math.nan
+    def last_close(self, feed: Any) -> float:
+        """The close of the feed's last bar that has one, or NaN."""
+        closes = feed.lines.close
+        back = (closes[-ago] for ago in range(min(len(closes), len(closes.array))))
+        return next((close for close in back if close > 0), math.nan)
 
-    def is_trading(self, stock: int, today: int) -> bool:
-        feed = self.feeds[stock]
+    def is_trading(self, feed: Any, today: int) -> bool:
         if self.last_day(feed) != today or not feed.lines.close[0] > 0:
             return False
         return bool(feed.lines.volume[0] != 0 or not _has_volumes(feed))
@@ -110,10 +113,7 @@ class FeedReader:
         day = self._days(bars[0])
         repeated = np.flatnonzero((np.diff(day) <= 0) & (np.diff(stock) == 0))
         if len(repeated):
-            raise InputError(
-                f"The bars of {self.symbols[stock[repeated[0]]]} repeat or go back at "
-                f"{dates_of(day[repeated])[0]:%Y-%m-%d}. Give each feed one bar a day, oldest first."
-            )
+            raise _out_of_order(self.symbols[stock[repeated[0]]], int(day[repeated[0]]))
         kept = np.flatnonzero((day > after) & (day <= last) & (bars[4] > 0) & (bars[5] > 0))
         days = np.sort(pd.unique(day[kept]))
         cells = days.searchsorted(day[kept]) * len(blocks) + stock[kept]
@@ -144,9 +144,18 @@ class FeedReader:
         moments = dates_of(whole) + pd.to_timedelta(((stamps - whole) * 86_400_000).round(), unit="ms")
         return day_numbers(moments.tz_localize(UTC).tz_convert(self._zone).tz_localize(None))
 
+    def _previous_day(self, feed: Any) -> int:
+        stamps = feed.lines.datetime
+        return self.day_of(stamps[-1]) if len(stamps) > 1 and stamps.idx > 0 else 0
+
     def _session_before(self, today: int) -> int:
-        stamps = (feed.lines.datetime for feed in self.feeds if self.last_day(feed) == today)
-        return max((self.day_of(line[-1]) for line in stamps if min(len(line), len(line.array)) > 1), default=0)
+        return max((self._previous_day(feed) for feed in self.feeds if self.last_day(feed) == today), default=0)
+
+
+def _out_of_order(name: str, day: int) -> InputError:
+    return InputError(
+        f"The bars of {name} repeat or go back at {date.fromordinal(day)}. Give each feed one bar a day, oldest first."
+    )
 
 
 def _find_lines(feed: Any) -> list[Any]:

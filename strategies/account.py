@@ -5,7 +5,6 @@ Sessions on which no order can fill are marked a whole stretch at a time.
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -86,11 +85,11 @@ class Account:
         self._settle(figures[:, -1], held, breached=bool(breached[count - 1]))
         self.journal.closes.append((days, figures))
 
-    def execute(self, row: int, orders: Orders) -> Fills:
+    def execute(self, row: int, orders: Orders, *, forced: bool = False) -> Fills:
         """Fill what can be filled of `orders` on session `row`."""
         fills = match(self.tape, row, orders, self._funds(row, orders))
-        if self.margin_called:
-            fills = replace(fills, reason=np.where(fills.reason == Reason.FILLED, Reason.MARGIN_CALL, fills.reason))
+        if forced:
+            fills.reason[fills.reason == Reason.FILLED] = Reason.MARGIN_CALL
         self._post(row, fills)
         return fills
 
@@ -121,7 +120,8 @@ class Account:
     def _try(self, row: int, stocks: Integers) -> bool:
         """Try the open orders of `stocks`, and say whether that reduced any position."""
         held = self.shares[stocks]
-        fills = self.execute(row, Orders(stocks, self.orders[stocks], self.tape.opening(row, stocks), held))
+        orders = Orders(stocks, self.orders[stocks], self.tape.opening(row, stocks), held)
+        fills = self.execute(row, orders, forced=self.margin_called)
         left = np.where(fills.reason == Reason.BELOW_ONE_LOT, 0, fills.ordered - fills.filled)
         self.orders[stocks] = left
         self.waiting[stocks] = (fills.reason == Reason.CASH) | (fills.reason == Reason.MARGIN_LIMIT)

@@ -1,6 +1,5 @@
 """Baskets as ordinary orders, for any broker that does not take them whole."""
 
-import math
 from datetime import date
 from typing import Any
 
@@ -28,7 +27,11 @@ class OrderAdapter:
         self._strategy, self._broker, self._feeds = strategy, strategy.broker, feeds
         rules = MarketRules.of(settings)
         self._lots = rules.lots(feeds.symbols)
-        self._guard = BarGuard(self._broker, feeds, rules) if isinstance(self._broker, bt.BackBroker) else None
+        self._guard = (
+            BarGuard(self._broker, feeds, rules.unindexed_delist_after)
+            if isinstance(self._broker, bt.BackBroker)
+            else None
+        )
         self._stocks = {feed: stock for stock, feed in enumerate(feeds.feeds)}
         self._targets = np.full(len(feeds.feeds), np.nan)  # NaN once a stock needs no further order
         self._orders: dict[int, Any] = {}
@@ -37,7 +40,7 @@ class OrderAdapter:
 
     def portfolio(self) -> Portfolio:
         shares = self._shares()
-        prices = np.array([self._feeds.last_trade(stock)[1] for stock in range(len(shares))])
+        prices = np.array([self._price(stock) for stock in range(len(shares))])
         return Portfolio(self._feeds.symbols, shares, prices, self._broker.getvalue(), self._rebalanced)
 
     def submit_basket(self, basket: Basket) -> None:
@@ -76,12 +79,12 @@ class OrderAdapter:
         opening = (changes > 0) & (held >= 0)
         for at in np.argsort(changes > 0, kind="stable").tolist():
             if changes[at] and not opening[at]:
-                self._place(int(stocks[at]), changes[at], today)
+                self._place(int(stocks[at]), changes.item(at), today)
         if opening.any():
             self._buy(stocks[opening].tolist(), held[opening], changes[opening], today)
 
     def _buy(self, stocks: list[int], held: Floats, sizes: Floats, today: int) -> None:
-        prices = np.array([self._feeds.last_trade(stock)[1] for stock in stocks])
+        prices = np.array([self._price(stock) for stock in stocks])
         budget, held_up = self._spare_cash(today)
         # Fees are counted as a share of the whole order, so that one call to the broker's scheme serves.
         costs = prices + [self._fee(*order) / order[1] for order in zip(stocks, sizes, prices, strict=True)]
@@ -96,23 +99,23 @@ class OrderAdapter:
         """The cash left once the open orders fill, less short proceeds and the reserve; and if a sale is held up."""
         cash, shares, held_up = self._broker.getcash() - self._reserve, self._shares(), False
         for stock, order in self._orders.items():
-            size, price = order.executed.remsize, self._feeds.last_trade(stock)[1]
-            if size < 0 and (order.info.day < today or not self._feeds.is_trading(stock, today)):
+            size, price = order.executed.remsize, self._price(stock)
+            if size < 0 and (order.info.day < today or not self._feeds.is_trading(self._feeds.feeds[stock], today)):
                 held_up = True
                 continue
             cash -= size * price + self._fee(stock, size, price)
             shares[stock] += size
         short = np.flatnonzero(shares < 0).tolist()
-        return cash + sum(shares[stock] * self._feeds.last_trade(stock)[1] for stock in short), held_up
+        return cash + sum(shares[stock] * self._price(stock) for stock in short), held_up
 
     def _place(self, stock: int, size: float, today: int) -> None:
-        send = self._strategy.buy if size > 0 else self._strategy.sell
+        feed, send = self._feeds.feeds[stock], self._strategy.buy if size > 0 else self._strategy.sell
         # A bar without a price must not become the order's own, nor the fill's under cheat-on-close.
-        stale = (
-            {} if self._feeds.is_trading(stock, today) else {"price": self._feeds.last_trade(stock)[1], "coc": False}
-        )
-        whole = abs(size) if size != math.floor(size) else int(abs(size))
-        self._orders[stock] = send(self._feeds.feeds[stock], size=whole, day=today, **stale)
+        stale = {} if self._feeds.is_trading(feed, today) else {"price": self._price(stock), "coc": False}
+        self._orders[stock] = send(feed, size=abs(int(size) if size.is_integer() else size), day=today, **stale)
+
+    def _price(self, stock: int) -> float:
+        return self._feeds.last_close(self._feeds.feeds[stock])
 
     def _fee(self, stock: int, size: float, price: float) -> float:
         return float(self._broker.getcommissioninfo(self._feeds.feeds[stock]).getcommission(size, price))

@@ -4,79 +4,64 @@ Left alone, it fills at a NaN open and has NaN for cash ever after, values the a
 trades through a halt, and holds a stock whose feed has ended for ever.
 """
 
+from functools import partial
 from typing import Any
 
 from ..feeds.feed_reader import FeedReader
-from .rules import MarketRules
 
 
 class BarGuard:
-    """Wraps each bar's step of `broker` until `remove`. The feeds are as they were outside that step."""
+    """Wraps each bar's step of `broker` until `remove`. Outside that step, the feeds are as they were."""
 
-    def __init__(self, broker: Any, feeds: FeedReader, rules: MarketRules) -> None:
-        self._broker, self._feeds, self._delist_after = broker, feeds, rules.unindexed_delist_after
-        self._stocks = {feed: stock for stock, feed in enumerate(feeds.feeds)}
-        self._step, self._filler = broker.next, broker.p.filler
-        self._sessions: list[int] = []
-        broker.next, broker.p.filler = self._next, self._fill
+    def __init__(self, broker: Any, feeds: FeedReader, delist_after: int) -> None:
+        self._broker, self._feeds, self._delist_after = broker, feeds, delist_after
+        self._silences: dict[Any, set[int]] = {}  # for each feed on order, the days since it last traded
+        broker.next = self._next
 
     def remove(self) -> None:
         del self._broker.next
-        self._broker.p.filler = self._filler
 
     def _next(self) -> None:
-        broker, today = (
-            self._broker,
-            self._feeds.today() if self._broker.positions or self._broker.submitted or self._broker.pending else None,
-        )
-        if today is None:
-            self._step()
-            return
-        if today not in self._sessions[-1:]:
-            self._sessions.append(today)
-        # The broker walks every position that it has ever been asked about, three times a bar.
-        for feed in [feed for feed, position in broker.positions.items() if not position.size]:
-            del broker.positions[feed]
-        ordered = {order.data for order in (*broker.submitted, *broker.pending)}
-        patches = [patch for feed in ordered.union(broker.positions) for patch in self._patch(feed, feed in ordered)]
-        self._close_out()
-        self._step()
-        for line, value in patches:
+        broker, filler = self._broker, self._broker.p.filler
+        ordered = {order.data for order in (*broker.submitted, *broker.pending) if len(order.data)}
+        if ordered:
+            self._hold_back(ordered)
+            broker.p.filler = partial(self._fill, filler)
+        patches = [patch for feed in ordered for patch in self._patch(feed)]
+        for feed, position in list(broker.positions.items()):
+            if not position.size:
+                del broker.positions[feed]  # or the broker would value it three times a bar, for ever
+            elif not feed.lines.close[0] > 0:
+                patches += self._patch(feed)
+        type(broker).next(broker)
+        broker.p.filler = filler
+        for line, value in reversed(patches):
             line[0] = value
 
-    def _patch(self, feed: Any, ordered: bool) -> list[tuple[Any, float]]:
-        """Put the last close in place of each missing price. Returns what was there."""
+    def _hold_back(self, ordered: set[Any]) -> None:
+        """Note the feeds that do not trade. An order that has long waited to close a position gets the last price."""
+        broker, today = self._broker, self._feeds.today() or 0
+        silent = (feed for feed in ordered if not self._feeds.is_trading(feed, today))
+        self._silences = {feed: self._silences.get(feed, set()) | {today} for feed in silent}
+        for order in [each for each in broker.pending if len(self._silences.get(each.data, ())) >= self._delist_after]:
+            if order.executed.remsize == -broker.positions[order.data].size:
+                broker.pending.remove(order)
+                filler, broker.p.filler = broker.p.filler, None
+                broker._execute(order, ago=0, price=self._feeds.last_close(order.data))
+                broker.p.filler = filler
+
+    def _fill(self, filler: Any, order: Any, price: float, ago: int) -> Any:
+        if order.data in self._silences:
+            return 0
+        return abs(order.executed.remsize) if filler is None else filler(order, price, ago)
+
+    def _patch(self, feed: Any) -> list[tuple[Any, float]]:
+        """Put the last close in place of each missing price, and return what was there."""
         lines = feed.lines
-        needed = (lines.close, lines.open, lines.high, lines.low) if ordered else (lines.close,)
-        missing = [(line, line[0]) for line in needed if not line[0] > 0] if len(lines.close) else []
-        if ordered:
-            feed.tradable = self._feeds.is_trading(self._stocks[feed], self._sessions[-1])
+        missing = [(line, line[0]) for line in (lines.close, lines.open, lines.high, lines.low) if not line[0] > 0]
         if missing:
-            _, close = self._feeds.last_trade(self._stocks[feed])
+            close = self._feeds.last_close(feed)
             for line, _ in missing:
                 line[0] = close
             feed._tick_nullify()
         return missing
-
-    def _fill(self, order: Any, price: float, ago: int) -> float:
-        if not (order.data.tradable or order.info.get("delisted")):
-            return 0
-        return (
-            float(self._filler(order, price, ago))
-            if self._filler and not order.info.get("delisted")
-            else abs(order.executed.remsize)
-        )
-
-    def _close_out(self) -> None:
-        """Fill at the last price the orders that close a position in a stock that has long been silent."""
-        if len(self._sessions) <= self._delist_after:
-            return
-        for order in [order for order in self._broker.pending if not order.data.tradable]:
-            day, price = self._feeds.last_trade(self._stocks[order.data])
-            if (
-                day < self._sessions[-self._delist_after]
-                and order.executed.remsize == -self._broker.positions[order.data].size
-            ):
-                order.addinfo(delisted=True)
-                self._broker._execute(order, ago=0, price=price)
-                self._broker.pending.remove(order)

@@ -102,6 +102,7 @@ class BasketBroker(bt.BrokerBase):  # type: ignore[misc]
         feeds = self._feeds = self._feeds or FeedReader(self.cerebro.datas)
         if (today := feeds.today()) is None:
             return
+        self._desk.today = today  # under cheat-on-open, orders come before this step and so trade today
         if self._source is None and not feeds.is_complete(today):
             today -= 1
         account = self._account = self._account or self._open(feeds, today)

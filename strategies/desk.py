@@ -7,17 +7,23 @@ from typing import Any
 import backtrader as bt
 import numpy as np
 
+from ..feeds.array_feed import ClockFeed
 from ..feeds.feed_reader import FeedReader
 from ..support.errors import InputError
 from .account import Account
 from .basket import locate
 from .fills import Orders, Reason
 from .journal import Action
+from .rules import whole_shares
 
 _AT_THE_OPEN, _IN_THE_DAY, _AT_THE_CLOSE = range(3)
 _ORDER_TYPES = (bt.Order.Market, bt.Order.Close, bt.Order.Limit, bt.Order.Stop)
-_SHORT_OF_MONEY = (Reason.CASH, Reason.MARGIN_LIMIT)
-_NEVER_POSSIBLE = (Reason.BELOW_ONE_LOT, Reason.NO_SHORTING)
+_ENDINGS = {
+    Reason.CASH: bt.Order.Margin,
+    Reason.MARGIN_LIMIT: bt.Order.Margin,
+    Reason.BELOW_ONE_LOT: bt.Order.Rejected,
+    Reason.NO_SHORTING: bt.Order.Rejected,
+}
 
 
 class OrderDesk:
@@ -31,7 +37,7 @@ class OrderDesk:
         self._stocks: dict[Any, int] = {}
         self._feeds: dict[int, Any] = {}
         self._marks = np.empty(0)
-        self._seen_actions = self._seen_tries = 0
+        self.today = self._seen_actions = self._seen_tries = 0
 
     def place(self, kind: Any, owner: Any, data: Any, size: float, **details: Any) -> Any:
         price, exectype = details.pop("price", None), details.pop("exectype", None) or bt.Order.Market
@@ -41,11 +47,12 @@ class OrderDesk:
                 "This broker takes Market, Close, Limit and Stop orders, without brackets or OCO, and only baskets "
                 "when frictionless. Use Backtrader's own broker for the others."
             )
-        if data not in self._stocks or not len(data) or not math.isfinite(size):
+        if isinstance(data, ClockFeed) or not len(data) or not math.isfinite(size):
             raise InputError(f"An order for {data._name or 'a feed'} needs a finite size and a bar of its stock first.")
         valid, tradeid = details.pop("valid", None), details.pop("tradeid", 0)
         order = kind(owner=owner, data=data, size=size, price=price, exectype=exectype, valid=valid, tradeid=tradeid)
         order.addinfo(**{name: value for name, value in details.items() if value is not None})
+        order.addinfo(day=self.today)  # it trades on later sessions only
         self._accept(order)
         self.orders.append(order)
         return order
@@ -53,7 +60,7 @@ class OrderDesk:
     def cancel(self, order: Any) -> bool:
         own = next((own for own in self.orders if own == order), None)
         if own is not None:
-            self._end(own, own.cancel)
+            self._end(own, own.Canceled)
         return own is not None
 
     def value(self, feed: Any) -> float:
@@ -62,14 +69,14 @@ class OrderDesk:
 
     def advance(self, account: Account, feeds: FeedReader, last: int) -> None:
         """Run the account to row `last` one session at a time, with the ordinary orders after each basket."""
-        if not self._stocks:
-            stocks = locate(account.tape.panel.symbols, feeds.symbols).tolist()
-            self._feeds = dict(zip(stocks, feeds.feeds, strict=True))
+        if not self._feeds:
+            self._feeds = dict(
+                zip(locate(account.tape.panel.symbols, feeds.symbols).tolist(), feeds.feeds, strict=True)
+            )
             self._stocks = {feed: stock for stock, feed in self._feeds.items()}
-            for stock in account.shares.nonzero()[0].tolist():
-                if stock in self._feeds:
-                    position = bt.Position(account.shares[stock], account.tape.price[account.row, stock])
-                    self.positions[self._feeds[stock]] = position
+            for stock, feed in self._feeds.items():
+                if size := account.shares.item(stock):
+                    self.positions[feed] = bt.Position(size, account.tape.price.item(account.row, stock))
             self._seen_actions = len(account.journal.actions)
         while account.row < last:
             account.open()
@@ -82,43 +89,45 @@ class OrderDesk:
 
     def _trade(self, account: Account, feeds: FeedReader, row: int) -> None:
         """Try the ordinary orders in the order of the day, sales first."""
-        tape, today = account.tape, int(account.tape.days[row])
-        reference = tape.reference(row)
-        for order in list(self.orders):
-            if order.valid and feeds.day_of(order.valid) < today and order.info.get("tried"):
-                self._end(order, lambda order=order: bt.OrderBase.expire(order))  # type: ignore[misc]
-            elif (stock := self._stocks[order.data]) in tape.actions.stock[slice(*tape.actions.starts[row : row + 2])]:
-                at = np.flatnonzero((tape.actions.row == row) & (tape.actions.stock == stock))[0]
-                order.executed.remsize = int(order.executed.remsize * tape.actions.ratio[at] * (1 + 1e-12))
-                order.created.price *= reference[stock] / tape.price[row - 1, stock]
-        quotes = [(self._quote(order, account, row), order.isbuy(), order.ref, order) for order in self.orders]
-        bought: dict[int, float] = defaultdict(float)
-        traded: dict[int, float] = defaultdict(float)
-        for (_, price), *_, order in sorted(quotes, key=lambda entry: (entry[0][0], *entry[1:3])):
-            order.addinfo(tried=True)
-            if price is None:
-                continue
+        tape, today, due = account.tape, account.tape.days[row], []
+        ratios, repricing = tape.ratios(row), tape.reference(row) / tape.price[row - 1]
+        for order in [order for order in self.orders if order.info.day < today]:
             stock = self._stocks[order.data]
-            stocks, size, slips = (
-                np.array([stock]),
-                np.array([order.executed.remsize], float),
-                order.exectype != order.Limit,
-            )
-            ticket = Orders(
-                stocks, size, np.array([price]), account.shares[stocks], slips, bought[stock], traded[stock]
-            )
-            fills = account.execute(row, ticket)
-            filled, reason = fills.filled.item(), Reason(fills.reason.item())
-            bought[stock] += max(filled, 0)
-            traded[stock] += abs(filled)
-            order.addinfo(reason=reason.text)
-            if reason != Reason.BELOW_ONE_LOT:
-                order.executed.remsize = fills.ordered.item()
-            self._fill(order, filled, fills.price.item(), fills.fees.item())
-            if reason in _SHORT_OF_MONEY + _NEVER_POSSIBLE:
-                self._end(order, order.margin if reason in _SHORT_OF_MONEY else order.reject)
+            if order.valid and feeds.day_of(order.valid) < today and order.info.day < tape.days[row - 1]:
+                self._end(order, order.Expired)
+                continue
+            order.executed.remsize = whole_shares(order.executed.remsize * ratios[stock])
+            order.created.price *= repricing.item(stock)
+            when, price = self._quote(order, account, row)
+            if price is not None:
+                due.append((when, order.isbuy(), order.ref, order, price))
+        today_so_far: dict[int, list[float]] = defaultdict(list)
+        for *_, order, price in sorted(due):
+            self._try(account, row, order, price, today_so_far[self._stocks[order.data]])
         self.orders = [order for order in self.orders if order.alive()]
         self._seen_tries = len(account.journal.tries)
+
+    def _try(self, account: Account, row: int, order: Any, price: float, earlier: list[float]) -> None:
+        """One try at `order`. It joins `earlier`, the stock's ordinary fills of this session."""
+        stocks = np.array([self._stocks[order.data]])
+        ticket = Orders(
+            stocks,
+            np.array([order.executed.remsize]),
+            np.array([price]),
+            account.shares[stocks],
+            slips=order.exectype != order.Limit,
+            bought_today=sum(size for size in earlier if size > 0),
+            traded_today=sum(map(abs, earlier)),
+        )
+        fills = account.execute(row, ticket)
+        reason = Reason(fills.reason.item())
+        earlier.append(fills.filled.item())
+        order.addinfo(reason=reason.text)
+        if reason != Reason.BELOW_ONE_LOT:
+            order.executed.remsize = fills.ordered.item()
+        self._fill(order, fills.filled.item(), fills.price.item(), fills.fees.item())
+        if reason in _ENDINGS:
+            self._end(order, _ENDINGS[reason])
 
     def _quote(self, order: Any, account: Account, row: int) -> tuple[int, float | None]:
         """When in the session the order trades, and at what price: NaN without trading, None if out of reach."""
@@ -144,13 +153,13 @@ class OrderDesk:
         for _, fills in account.journal.tries[self._seen_tries :]:
             for at in np.argsort(fills.filled > 0, kind="stable").tolist():
                 if fills.filled[at] and (feed := self._feeds.get(int(fills.stocks[at]))) is not None:
-                    self._resize(feed, fills.held[at], 0.0)
+                    self._resize(feed, fills.held.item(at), 0.0)
                     self._report(feed, fills.filled[at], fills.price[at], fills.fees[at], Reason(fills.reason[at]).text)
         self._seen_actions, self._seen_tries = len(account.journal.actions), len(account.journal.tries)
 
     def _follow_action(self, feed: Any, action: Action) -> None:
         if size := self.positions[feed].size + action.shares:
-            self._resize(feed, size, action.cash)
+            self._resize(feed, float(size), float(action.cash))
         elif action.shares:
             self._report(feed, action.shares, -action.cash / action.shares, 0.0, action.kind)
 
@@ -189,7 +198,7 @@ class OrderDesk:
         order.execute(stamp, size, price, *closing, *opening, None, closed * (cost - price), after, after_cost)
         self.notices.append(order.clone())
 
-    def _end(self, order: Any, status: Any) -> None:
-        status()
+    def _end(self, order: Any, status: int) -> None:
+        order.status, order.executed.dt = status, order.data.datetime[0]
         self.orders = [other for other in self.orders if other.alive()]
         self.notices.append(order.clone())

@@ -43,6 +43,8 @@ class PoolStrategy(bt.Strategy):  # type: ignore[misc]
             raise InputError(
                 f"PoolStrategy has no parameter {next(iter(unknown))!r}. Use {', '.join(self.p._getkeys())}."
             )
+        if any(isinstance(other, PoolStrategy) for other in self.cerebro.runningstrats):
+            raise InputError("Strategies in one Cerebro share an account. Give each PoolStrategy a Cerebro of its own.")
         market = self.p.market or getattr(getattr(self.broker, "settings", None), "market", "other")
         self._settings = TradingSettings(
             market=market, thresholds=(self.p.threshold,), books=(self.p.book,), direction=self.p.direction
@@ -52,6 +54,7 @@ class PoolStrategy(bt.Strategy):  # type: ignore[misc]
         self._adapter = (
             None if isinstance(self.broker, TakesBaskets) else OrderAdapter(self, self._feeds, self._settings)
         )
+        self._today = 0
         self.traded_signals: list[Signal] = []
 
     def qbuffer(self, savemem: int = 0, replaying: bool = False) -> None:
@@ -62,6 +65,9 @@ class PoolStrategy(bt.Strategy):  # type: ignore[misc]
 
     def next(self) -> None:
         today = self._feeds.day_of(self.datetime[0])
+        if today <= self._today:
+            self._feeds.check_daily()
+        self._today = today
         if self._source.is_due(today) and self._feeds.is_complete(today) and not self._feeds.is_warming_up(today):
             self.rebalance(self._source.take(today))
         if self._adapter is not None:

@@ -20,10 +20,9 @@ from ..signals.ranking import Signal, signals_from_frame
 from ..signals.schedule import Rebalance, earliest_start, schedule
 from ..signals.settings import SignalSettings
 from ..signals.walk_forward import next_signal
+from ..support.arrays import Integers
 from ..support.errors import InputError
 from .holding import in_order
-
-_PLANNED_SESSIONS = 250
 
 
 class ReadySignals:
@@ -113,8 +112,7 @@ class LearntSignals:
         planned = [] if start is None else schedule(sessions, self._settings, start)
         self._plan = deque((day, each) for each in planned if (day := each.as_of.toordinal()) > self._taken)
 
-    def _coming_sessions(self, today: int) -> np.ndarray:
-        coming = [pd.Timestamp.fromordinal(today)]
-        return day_numbers(
-            calendar.sessions(self._market, coming[0] + pd.Timedelta(days=1), coming[0] + pd.Timedelta(days=90))
-        )
+    def _coming_sessions(self, today: int) -> Integers:
+        """The market's next sessions, as far as its calendar goes and at least one."""
+        following = calendar.next_session(self._market, pd.Timestamp.fromordinal(today))
+        return day_numbers(calendar.sessions(self._market, following, following + pd.offsets.YearEnd(0)))

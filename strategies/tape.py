@@ -92,13 +92,16 @@ class Tape:
         opening = np.where(opening > 0, opening, self.price[row][stocks])
         return np.where(self.panel.traded[row][stocks], opening, np.nan)
 
+    def ratios(self, row: int) -> Floats:
+        """Every stock's new shares for each old one at the session's open."""
+        ratios, today = np.ones(len(self.panel.symbols)), slice(*self.actions.starts[row : row + 2])
+        ratios[self.actions.stock[today]] = self.actions.ratio[today]
+        return ratios
+
     def reference(self, row: int) -> Floats:
         """Every stock's previous close, after the session's splits and dividends."""
-        actions, today = self.actions, slice(*self.actions.starts[row : row + 2])
-        reference: Floats = self.price[row - 1].copy()
-        stocks = actions.stock[today]
-        reference[stocks] = reference[stocks] / actions.ratio[today] - actions.dividend[today]
-        return reference
+        reference: Floats = self.price[row - 1] / self.ratios(row)
+        return reference - self._dividends[row] if self.has_tables else reference
 
     def limit_prices(self, row: int, stocks: Integers) -> tuple[Floats, Floats]:
         """The session's lowest and highest allowed prices; NaN for no limit."""

@@ -1,0 +1,78 @@
+"""One book from ready signals against other backtesters, and the plugin's cost on a user's own Cerebro."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import backtrader as bt
+import pandas as pd
+
+from benchmarks.baselines.array_backtesters import bt_book, vectorbt_book
+from benchmarks.baselines.stock_backtrader import stock_backtrader_book, stock_cerebro, total_return_bars
+from benchmarks.harness import Ratio, best_of
+from clusterpick.feeds import Panel, simulate_market
+from clusterpick.signals import Signal, SignalSettings, make_signals, select_pools, target_weights
+from clusterpick.strategies import PoolStrategy, TradingSettings, run_backtest
+
+THRESHOLD = 0.1  # without clusters, this puts about a sixth of the stocks in the pool
+WINDOWS = {"model": "none", "train": "3m"}
+
+
+def five_years(stocks: int) -> tuple[Panel, list[Signal]]:
+    """A simulated market from its first signal on, and 60 monthly signals."""
+    panel = simulate_market(stocks, "2015-06-01", "2020-12-31", seed=11)
+    signals = make_signals(panel, "2016-01-01", settings=SignalSettings(**WINDOWS), jobs=1)
+    return panel.take(slice(panel.dates.get_loc(signals[0].as_of), None)), signals
+
+
+def weight_table(panel: Panel, signals: Sequence[Signal], threshold: float = THRESHOLD) -> pd.DataFrame:
+    """The buy book's weights: a row for each signal, and a column for each stock."""
+    rows = {
+        signal.as_of: pd.Series(target_weights(select_pools(signal.score, threshold), "buy"), signal.symbols)
+        for signal in signals
+    }
+    return pd.DataFrame(rows).T.reindex(columns=panel.symbols).fillna(0.0)
+
+
+def one_book() -> list[Ratio]:
+    panel, signals = five_years(480)
+    # A-share rules are the fullest set. A copy of the panel has nothing cached from the run before.
+    settings = TradingSettings(market="csi300", thresholds=(THRESHOLD,), books=("buy",))
+    ours = best_of(lambda: run_backtest(replace(panel), signals, settings), 10)
+    weights, bars = weight_table(panel, signals), total_return_bars(panel)
+    closes = pd.DataFrame(panel.adj_close, panel.dates, panel.symbols).ffill().bfill()
+    baselines = [
+        ("stock Backtrader", best_of(lambda: stock_backtrader_book(bars, weights), 1), 300),
+        ("bt", best_of(lambda: bt_book(closes, weights)), 10),
+        ("a warm vectorbt", best_of(lambda: vectorbt_book(closes, weights), 6), 2),
+    ]
+    work, note = "One book, 480 stocks, 5 years, all rules on", "ours includes the index and every table"
+    return [Ratio(work, name, ours, seconds, target, note) for name, seconds, target in baselines]
+
+
+def own_cerebro() -> list[Ratio]:
+    panel, signals = five_years(60)
+    bars = total_return_bars(panel)
+
+    def run(strategy: type, **parameters: object) -> float:
+        cerebro = stock_cerebro(bars)
+        cerebro.addstrategy(strategy, **parameters)
+        return best_of(cerebro.run, 1)
+
+    # Taking turns spreads any drift in the machine's speed over all three.
+    rounds = [
+        (
+            run(bt.Strategy),
+            run(PoolStrategy, threshold=THRESHOLD, signals=signals),
+            run(PoolStrategy, threshold=THRESHOLD, **WINDOWS),
+        )
+        for _ in range(2)
+    ]
+    empty, ready, learning = map(min, zip(*rounds, strict=True))
+    return [
+        Ratio(f"PoolStrategy on 60 stock feeds, 5 years, {form}", "an empty strategy", seconds, empty, 1 / 1.15)
+        for form, seconds in (("ready signals", ready), ("learning, fits aside", learning))
+    ]
+
+
+def measure() -> list[Ratio]:
+    return one_book() + own_cerebro()
