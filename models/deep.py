@@ -2,24 +2,27 @@
 
 import warnings
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
-from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import pairwise_distances_argmin
 from sklearn.utils import Tags
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted, validate_data
-from torch import Tensor, nn
+from torch import nn
 
 from ..support.arrays import Floats, Integers
 from ..support.errors import InputError
 from .hardware import resolve_device
+from .recipe import Recipe
 from .trainer import Trainer, embed
 
 
@@ -31,8 +34,8 @@ class DeepClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterM
     max_iter: int
     tol: float
     reconstruction_weight: float
-    batch_size: int
-    learning_rate: float
+    batch_size: int | None
+    learning_rate: float | None
     device: str
     random_state: int | np.random.RandomState | None
 
@@ -42,8 +45,8 @@ class DeepClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterM
         "max_iter": [Interval(Integral, 0, None, closed="left")],
         "tol": [Interval(Real, 0, 1, closed="both")],
         "reconstruction_weight": [Interval(Real, 0, None, closed="left")],
-        "batch_size": [Interval(Integral, 1, None, closed="left")],
-        "learning_rate": [Interval(Real, 0, None, closed="neither")],
+        "batch_size": [Interval(Integral, 1, None, closed="left"), None],
+        "learning_rate": [Interval(Real, 0, None, closed="neither"), None],
         "device": [StrOptions({"auto", "cpu", "cuda"})],
         "random_state": ["random_state"],
     }
@@ -54,19 +57,24 @@ class DeepClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterM
         table = self._read(X, reset=True)
         order = self._canonical_order(table)
         device, seed = resolve_device(self.device), self._draw_seed()
-        self._learn_scaling(table[order])
-        series = self._scaled(table[order]).to(device)
-        with torch.random.fork_rng([series.device] if series.is_cuda else []), torch.enable_grad():
-            (torch.manual_seed if series.is_cuda else torch.default_generator.manual_seed)(seed)
-            network = self._build_network(*series.shape[1:]).to(device)
-            trainer = Trainer(network, series, self.batch_size, self.learning_rate)
-            self.pretraining_loss_ = trainer.pretrain(self._default_epochs() if self.epochs is None else self.epochs)
-            start = self._starting_centres(embed(network, series, self.batch_size).cpu().numpy(), seed)
-            centres, self.clustering_loss_ = trainer.refine(
-                series.new_tensor(start), self.max_iter, self.tol, self.reconstruction_weight
+        table = table[order]
+        recipe = self._learn_recipe(table)
+        given = {name: getattr(self, name) for name in ("epochs", "batch_size", "learning_rate")}
+        plan = replace(recipe.plan, **{name: value for name, value in given.items() if value is not None})
+        series = torch.from_numpy(recipe.scale(table)).to(device)
+        with _seeded(seed, series.device), torch.enable_grad():
+            trainer = Trainer(self._build_network(*series.shape[1:]).to(device), series, plan)
+            self.pretraining_loss_ = trainer.pretrain()
+            embedding = embed(trainer.network, series, plan.batch_size)
+            centres = recipe.starting_centres(embedding, self.n_clusters, seed)
+            embedding, centres, self.clustering_loss_ = trainer.refine(
+                embedding, centres, self.max_iter, self.tol, self.reconstruction_weight
             )
-        self.embedding_ = embed(network, series, self.batch_size).cpu().double().numpy()[np.argsort(order)]
-        self.network_, self.n_iter_ = network.cpu(), len(self.clustering_loss_)
+        if self.clustering_loss_:
+            centres = recipe.final_centres(embedding, centres, seed)
+        self.embedding_ = embedding.cpu().numpy()[np.argsort(order)].astype(np.float64)
+        self.recipe_, self.network_, self.n_iter_ = recipe, trainer.network.cpu(), len(self.clustering_loss_)
+        self.network_.zero_grad()
         self._n_features_out = self.embedding_.shape[1]
         self._keep_used_centres(centres.cpu().double().numpy())
         return self
@@ -88,24 +96,13 @@ class DeepClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterM
     def _build_network(self, channels: int, days: int) -> nn.Module:
         """A new autoencoder with ``encode(series)`` and ``decode(embedding)``, both float32 in and out."""
 
-    def _default_epochs(self) -> int:
-        return 100
-
-    def _learn_scaling(self, table: Floats) -> None:
-        self.mean_ = table.mean(axis=(0, 2))[:, None]
-        spread = table.std(axis=(0, 2))[:, None]
-        self.scale_ = np.where(spread > 0, spread, 1.0)
-
-    def _scaled(self, table: Floats) -> Tensor:
-        return torch.from_numpy((table - self.mean_) / self.scale_).float()
-
-    def _starting_centres(self, embedding: NDArray[np.float32], seed: int) -> Floats:
-        """Line 1 of Algorithm 1."""
-        return np.asarray(KMeans(self.n_clusters, n_init=10, random_state=seed).fit(embedding).cluster_centers_)
+    def _learn_recipe(self, table: Floats) -> Recipe:
+        return Recipe(table)
 
     def _embed(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)
-        return embed(self.network_, self._scaled(self._read(X, reset=False)), self.batch_size).double().numpy()
+        series = torch.from_numpy(self.recipe_.scale(self._read(X, reset=False)))
+        return embed(self.network_, series, self.recipe_.plan.batch_size).double().numpy()
 
     def _read(self, X: ArrayLike, *, reset: bool) -> Floats:
         table = validate_data(self, X, reset=reset, allow_nd=True, dtype=np.float64, order="C")
@@ -139,3 +136,14 @@ class DeepClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterM
         if len(used) < self.n_clusters:
             message = f"Only {len(used)} of the {self.n_clusters} clusters have members after training."
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
+
+
+@contextmanager
+def _seeded(seed: int, device: torch.device) -> Iterator[None]:
+    """Seed torch's generators for the block, and put the caller's states back afterwards."""
+    on_gpu = device.type == "cuda"
+    with torch.random.fork_rng([device] if on_gpu else []):
+        torch.default_generator.manual_seed(seed)
+        if on_gpu:
+            torch.cuda.manual_seed(seed)
+        yield

@@ -1,21 +1,59 @@
 """TCN-Deep Clustering as a scikit-learn estimator."""
 
-from typing import Literal
+from numbers import Real
+from typing import Any, ClassVar, Literal
 
 import numpy as np
-import torch
-from numpy.typing import NDArray
-from scipy.cluster.hierarchy import cut_tree, ward
-from torch import Tensor, nn
+from sklearn.utils._param_validation import Interval, StrOptions
+from torch import nn
 
 from ..support.arrays import Floats
 from .aligned import AlignedAutoencoder
+from .aligned_recipe import AlignedRecipe
 from .deep import DeepClustering
 from .hardware import resolve_precision
+from .published import PublishedAutoencoder
+from .recipe import Recipe
 
 
 class TCNDeepClustering(DeepClustering):
-    """A causal TCN autoencoder followed by the KL stage."""
+    """A causal TCN autoencoder followed by the KL stage, on (series, days) or (series, channels, days).
+
+    Parameters
+    ----------
+    n_clusters
+        K. There must be at least as many different series.
+    architecture
+        ``aligned`` groups series that move together once their common factor is removed. Give it changes, such as
+        daily returns, as the first channel. ``published`` is the paper's Table 2; it centres and scales each channel.
+    epochs, batch_size, learning_rate
+        Of pre-training. None takes the architecture's own: 100, 32 and 0.001 for ``published``.
+    max_iter, tol
+        The KL stage stops after `max_iter` passes (0 skips it), or once a pass changes under `tol` of the assignments.
+    reconstruction_weight
+        The weight of Eq. 7 in the KL stage. 0 drops the decoder, and 1 is Eq. 2.
+    dropout
+        The share of channels that ``published`` drops in pre-training.
+    device
+        ``cpu``, ``cuda``, or ``auto`` for CUDA when it is there. The fitted network is kept on the CPU.
+    random_state
+        The same seed gives the same clusters, whatever the order of the rows.
+
+    Attributes
+    ----------
+    labels_ : (series,), numbered from 0 without gaps
+    embedding_ : (series, features)
+    cluster_centers_ : (clusters, features)
+    n_iter_ : the passes of the KL stage
+    pretraining_loss_, clustering_loss_ : each pass's mean loss
+    network_ : the autoencoder
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **DeepClustering._parameter_constraints,
+        "architecture": [StrOptions({"aligned", "published"})],
+        "dropout": [Interval(Real, 0, 1, closed="left")],
+    }
 
     def __init__(
         self,
@@ -26,8 +64,8 @@ class TCNDeepClustering(DeepClustering):
         max_iter: int = 50,
         tol: float = 0.001,
         reconstruction_weight: float = 0.0,
-        batch_size: int = 32,
-        learning_rate: float = 0.001,
+        batch_size: int | None = None,
+        learning_rate: float | None = None,
         dropout: float = 0.1,
         device: str = "auto",
         random_state: int | np.random.RandomState | None = None,
@@ -44,28 +82,10 @@ class TCNDeepClustering(DeepClustering):
         self.device = device
         self.random_state = random_state
 
-    def _default_epochs(self) -> int:
-        return 100 if self.architecture == "published" else 0
+    def _learn_recipe(self, table: Floats) -> Recipe:
+        return AlignedRecipe(table) if self.architecture == "aligned" else Recipe(table)
 
     def _build_network(self, channels: int, days: int) -> nn.Module:
         if self.architecture == "aligned":
             return AlignedAutoencoder(channels)
-        from .published import PublishedAutoencoder
-
         return PublishedAutoencoder(channels, days, self.dropout, resolve_precision(self.device))
-
-    def _learn_scaling(self, table: Floats) -> None:
-        super()._learn_scaling(table)
-        self.market_ = table.mean(0)
-
-    def _scaled(self, table: Floats) -> Tensor:
-        if self.architecture == "published":
-            return super()._scaled(table)
-        residual = table - self.market_
-        return torch.from_numpy(np.tanh(residual / (2 * residual.std(2, keepdims=True) + 1e-12))).float()
-
-    def _starting_centres(self, embedding: NDArray[np.float32], seed: int) -> Floats:
-        if self.architecture == "published":
-            return super()._starting_centres(embedding, seed)
-        labels = cut_tree(ward(embedding), self.n_clusters).ravel()
-        return np.stack([embedding[labels == label].mean(0) for label in range(self.n_clusters)])

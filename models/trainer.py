@@ -1,105 +1,120 @@
 """Algorithm 1 for any autoencoder: pre-training, then the KL stage."""
 
 import warnings
-from collections.abc import Iterator
-from copy import deepcopy
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from sklearn.exceptions import ConvergenceWarning
-from torch import Tensor, nn
+from torch import Tensor
 
 from ..support.errors import ClusterpickError
 from ..support.progress import track
+from .adam import Adam
 from .kl import clustering_loss, soft_assignment, target_distribution
+
+Autoencoder = Any  # an nn.Module with ``encode`` and ``decode``, both float32 in and out
 
 
 class TrainingError(ClusterpickError):
     """Training gave numbers that cannot be used."""
 
 
+def reconstruction_loss(network: Autoencoder, batch: Tensor, embedding: Tensor | None) -> Tensor:
+    """Eq. 7. `embedding` is the batch's, if it is at hand."""
+    rebuilt: Tensor = network.decode(network.encode(batch) if embedding is None else embedding)
+    return (batch - rebuilt).square().sum() / len(batch)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How a network is trained. The defaults are the paper's."""
+
+    epochs: int = 100
+    batch_size: int = 32
+    learning_rate: float = 0.001
+    betas: tuple[float, float] = (0.9, 0.999)
+    cool_down: bool = False  # lower the rate to zero over the second half of pre-training
+    kl_rate: float = 1.0  # the KL stage's learning rate, as a share of `learning_rate`
+    alpha: float = 1.0  # of Eq. 8
+    loss: Callable[[Autoencoder, Tensor, Tensor | None], Tensor] = reconstruction_loss
+
+
 @dataclass(frozen=True)
 class Trainer:
-    """`network` has ``encode(series)`` and ``decode(embedding)``; `series` is on its device for the whole fit."""
+    network: Autoencoder
+    series: Tensor  # (series, channels, days), on the network's device for the whole fit
+    plan: Plan
 
-    network: nn.Module
-    series: Tensor  # (series, channels, days)
-    batch_size: int
-    learning_rate: float
-
-    def pretrain(self, epochs: int) -> list[float]:
+    def pretrain(self) -> list[float]:
         """Lines 2-3: minimise the reconstruction loss. Returns each pass's mean loss."""
-        optimiser = torch.optim.Adam(self.network.parameters(), self.learning_rate, fused=True)
+        plan, losses = self.plan, []
+        optimiser = Adam(self.network.parameters(), plan.betas)
         self.network.train()
-        losses = []
-        for _ in track(range(epochs), "Pre-training"):
-            total = self.series.new_zeros(())
-            for rows in self._batches():
-                batch = self.series[rows]
-                total += _step(optimiser, self._reconstruction_loss(batch, self.network.encode(batch))) * len(rows)
+        for epoch in track(range(plan.epochs), "Pre-training"):
+            total, batches = self.series.new_zeros(()), self._batches()
+            for number, rows in enumerate(batches):
+                remaining = 1 - (epoch + number / len(batches)) / plan.epochs
+                loss = plan.loss(self.network, self.series[rows], None)
+                optimiser.step(loss, plan.learning_rate * (min(1, 2 * remaining) if plan.cool_down else 1))
+                total += loss.detach() * len(rows)
             losses.append(_finite(total / len(self.series), "pre-training"))
         return losses
 
     def refine(
-        self, centres: Tensor, max_iter: int, tol: float, reconstruction_weight: float
-    ) -> tuple[Tensor, list[float]]:
+        self, embedding: Tensor, centres: Tensor, max_iter: int, tol: float, reconstruction_weight: float
+    ) -> tuple[Tensor, Tensor, list[float]]:
         """Lines 4-11: move the centres and the encoder to minimise KL(P || Q), without dropout.
 
-        Stops once a pass changes under `tol` of the assignments. Returns the centres and each pass's mean loss.
+        Stops once a pass changes under `tol` of the assignments. Takes and returns the embedding and the centres,
+        and also returns each pass's mean loss.
         """
-        centres = nn.Parameter(centres.clone())
-        optimiser = torch.optim.Adam([*self.network.parameters(), centres], self.learning_rate, fused=True)
-        q = soft_assignment(embed(self.network, self.series, self.batch_size), centres.detach())
+        self.network.eval()
+        moving = centres.clone().requires_grad_()
+        optimiser = Adam([*self.network.parameters(), moving], self.plan.betas)
+        q = soft_assignment(embedding, centres, self.plan.alpha)
         at_start = len(q.argmax(1).unique())
         losses: list[float] = []
         for _ in track(range(max_iter), "KL stage"):
-            p, labels = target_distribution(q), q.argmax(1)
-            weights_before, centres_before = deepcopy(self.network.state_dict()), centres.detach().clone()
-            total = self.series.new_zeros(())
-            for rows in self._batches():
-                batch = self.series[rows]
-                embedding = self.network.encode(batch)
-                loss = clustering_loss(p[rows], soft_assignment(embedding, centres)) / len(rows)
-                if reconstruction_weight:  # Eq. 2
-                    loss = loss + reconstruction_weight * self._reconstruction_loss(batch, embedding)
-                total += _step(optimiser, loss) * len(rows)
-            mean_loss = _finite(total / len(self.series), "the KL stage")
-            q = soft_assignment(embed(self.network, self.series, self.batch_size), centres.detach())
+            labels, weights = q.argmax(1), {name: value.clone() for name, value in self.network.state_dict().items()}
+            loss = self._kl_pass(optimiser, moving, target_distribution(q), reconstruction_weight)
+            refined = embed(self.network, self.series, self.plan.batch_size)
+            q = soft_assignment(refined, moving.detach(), self.plan.alpha)
             if 2 * (left := len(q.argmax(1).unique())) < at_start:
-                message = (
-                    f"Pass {len(losses) + 1} of the KL stage collapsed {at_start} clusters to {left} and is undone."
-                )
+                message = f"Pass {len(losses) + 1} of the KL stage collapsed {at_start} clusters to {left}; undone."
                 warnings.warn(message, ConvergenceWarning, stacklevel=2)
-                self.network.load_state_dict(weights_before)
-                return centres_before, losses
-            losses.append(mean_loss)
+                self.network.load_state_dict(weights)
+                break
+            embedding, centres = refined, moving.detach().clone()
+            losses.append(loss)
             if (q.argmax(1) != labels).float().mean() < tol:
                 break
-        return centres.detach(), losses
+        return embedding, centres, losses
 
-    def _reconstruction_loss(self, batch: Tensor, embedding: Tensor) -> Tensor:
-        """Eq. 7."""
-        loss: Tensor = (batch - self.network.decode(embedding)).square().sum() / len(batch)
-        return loss
+    def _kl_pass(self, optimiser: Adam, centres: Tensor, p: Tensor, reconstruction_weight: float) -> float:
+        total = self.series.new_zeros(())
+        for rows in self._batches():
+            batch = self.series[rows]
+            embedding = self.network.encode(batch)
+            loss = clustering_loss(p[rows], soft_assignment(embedding, centres, self.plan.alpha)) / len(rows)
+            if reconstruction_weight:  # Eq. 2
+                loss = loss + reconstruction_weight * self.plan.loss(self.network, batch, embedding)
+            optimiser.step(loss, self.plan.learning_rate * self.plan.kl_rate)
+            total += loss.detach() * len(rows)
+        return _finite(total / len(self.series), "the KL stage")
 
-    def _batches(self) -> Iterator[Tensor]:
-        yield from torch.randperm(len(self.series)).to(self.series.device).split(self.batch_size)
+    def _batches(self) -> list[Tensor]:
+        return list(torch.randperm(len(self.series)).to(self.series.device).split(self.plan.batch_size))
 
 
 @torch.no_grad()
-def embed(network: nn.Module, series: Tensor, batch_size: int) -> Tensor:
-    """Every series' embedding, without dropout. Leaves the network in evaluation mode."""
+def embed(network: Autoencoder, series: Tensor, batch_size: int) -> Tensor:
+    """Every series' embedding, without dropout."""
     network.eval()
     embedding = torch.cat([network.encode(batch) for batch in series.split(batch_size)])
     _finite(embedding.sum(), "encoding")
     return embedding
-
-
-def _step(optimiser: torch.optim.Optimizer, loss: Tensor) -> Tensor:
-    optimiser.zero_grad()
-    loss.backward()
-    optimiser.step()
-    return loss.detach()
 
 
 def _finite(value: Tensor, stage: str) -> float:
