@@ -92,7 +92,7 @@ class PooledBlock(ResidualBlock):
 
 def _channelwise(inputs: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     """A linear map to (series, outputs) in which each output has its own inputs, given as (outputs, series, ...)."""
-    return (inputs.flatten(2) @ weight.flatten(1)[:, :, None])[:, :, 0].T + bias
+    return (weight.flatten(1)[:, None] @ inputs.flatten(2).mT)[:, 0].T + bias
 
 
 class Blocks(nn.ModuleList):

@@ -1,5 +1,6 @@
 """Table 2's autoencoder in plain PyTorch: float32 ``nn.Conv1d``, weight norm and channel dropout."""
 
+import torch
 from torch import Tensor, nn
 from torch.nn.utils.parametrizations import weight_norm
 
@@ -42,3 +43,18 @@ class PlainAutoencoder(nn.Module):
 
     def decode(self, z: Tensor) -> Tensor:
         return self.decoder(self.expand(z).unflatten(1, self.shape))
+
+
+def plain_passes(network: PlainAutoencoder, series: Tensor, passes: int, batch_size: int, rate: float) -> float:
+    """Train on Eq. 7 with Adam, and return the last pass's mean loss."""
+    optimiser = torch.optim.Adam(network.parameters(), rate)
+    for _ in range(passes):
+        total = 0.0
+        for rows in torch.randperm(len(series)).split(batch_size):
+            batch = series[rows]
+            loss = (network.decode(network.encode(batch)) - batch).square().sum() / len(batch)
+            optimiser.zero_grad()
+            loss.backward()
+            optimiser.step()
+            total += loss.item() * len(batch)
+    return total / len(series)

@@ -1,0 +1,97 @@
+"""Training speed: the published network, the default model and DEC, on 480 simulated stocks over 796 days."""
+
+import time
+from importlib.util import find_spec
+
+import numpy as np
+import torch
+
+from benchmarks.baselines.plain_tcn import PlainAutoencoder, plain_passes
+from benchmarks.harness import Ratio, best_of
+from clusterpick.feeds import Panel, simulate_market
+from clusterpick.models import DEC, build_model, resolve_precision
+from clusterpick.models.kl import clustering_loss, soft_assignment, target_distribution
+from clusterpick.models.published import PublishedAutoencoder
+from clusterpick.models.trainer import Plan, Trainer
+from clusterpick.signals.inputs import model_inputs
+
+STOCKS, DAYS, CLUSTERS = 480, 796, 150
+TIMED = Plan(epochs=3)
+
+
+def measure() -> list[Ratio]:
+    bars = simulate_market(STOCKS, end="2018-03-01", messy=False).take(slice(DAYS + 1))
+    ratios = model_inputs(bars, "tcn-published")
+    torch.optim.Adam([torch.zeros(1)])  # its slow first import would count against the baselines
+    training_pass = published_pass(ratios)
+    rows = [training_pass, default_fit(bars, training_pass.baseline_seconds)]
+    if find_spec("clustpy") is None:
+        print("Skipping DEC: it needs `pip install --no-deps clustpy tqdm`.")
+        return rows
+    return [*rows, *(dec_fit(ratios, batch_size) for batch_size in (DEC().batch_size, 256))]
+
+
+def published_pass(ratios: np.ndarray) -> Ratio:
+    """Both networks start from one seed, so they get the same weights, batches and dropout."""
+    series, precision = torch.from_numpy(ratios).float()[:, None], resolve_precision("cpu")
+
+    torch.manual_seed(0)
+    trainer = Trainer(PublishedAutoencoder(1, DAYS, precision=precision), series, TIMED)
+    began = time.perf_counter()
+    loss = trainer.pretrain()[-1]
+    seconds = (time.perf_counter() - began) / TIMED.epochs
+
+    torch.manual_seed(0)
+    plain = PlainAutoencoder(1, DAYS)
+    began = time.perf_counter()
+    plain_loss = plain_passes(plain, series, TIMED.epochs, TIMED.batch_size, TIMED.learning_rate)
+    plain_seconds = (time.perf_counter() - began) / TIMED.epochs
+
+    return Ratio(
+        f"A training pass of published, {STOCKS} x {DAYS}, {precision}",
+        "plain PyTorch",
+        seconds,
+        plain_seconds,
+        3 if precision == "bfloat16" else 1.6,
+        f"loss in pass {TIMED.epochs}: {loss:.2f}, plain {plain_loss:.2f}",
+    )
+
+
+def default_fit(bars: Panel, plain_pass_seconds: float) -> Ratio:
+    model = build_model("tcn", n_clusters=CLUSTERS, seed=0, device="cpu")
+    return Ratio(
+        "A fit of the default model, with its inputs",
+        "100 plain passes of published",
+        best_of(lambda: model.fit(model_inputs(bars, "tcn")), repeats=2),
+        100 * plain_pass_seconds,
+        100,
+        f"baseline extrapolated from {TIMED.epochs} timed passes",
+    )
+
+
+def dec_fit(ratios: np.ndarray, batch_size: int) -> Ratio:
+    from benchmarks.baselines.clustpy_dec import fit_clustpy
+
+    model = DEC(CLUSTERS, epochs=40, max_iter=10, tol=0, batch_size=batch_size, device="cpu", random_state=0)
+    theirs = []
+    seconds = best_of(lambda: model.fit(ratios), repeats=1)
+    their_seconds = best_of(lambda: theirs.append(fit_clustpy(ratios, model)), repeats=1)
+    losses = final_losses(ratios, model.network_, model.cluster_centers_)
+    their_losses = final_losses(ratios, theirs[0].neural_network_trained_, theirs[0].dec_cluster_centers_)
+    return Ratio(
+        f"DEC, {model.epochs} + {model.n_iter_} passes, batch {batch_size}",
+        "ClustPy",
+        seconds,
+        their_seconds,
+        2,
+        f"{losses}; ClustPy {their_losses}",
+    )
+
+
+@torch.no_grad()
+def final_losses(ratios: np.ndarray, network: torch.nn.Module, centres: np.ndarray) -> str:
+    series = torch.from_numpy(ratios).float()
+    embedding = network.encode(series)
+    error = (network.decode(embedding).flatten(1) - series).square().mean()
+    q = soft_assignment(embedding, torch.from_numpy(centres).float())
+    return f"squared error {error:.3f}, KL {clustering_loss(target_distribution(q), q) / len(q):.3f}"
