@@ -90,7 +90,7 @@ class Account:
         fills = match(self.tape, row, orders, self._funds(row, orders))
         if forced:
             fills.reason[fills.reason == Reason.FILLED] = Reason.MARGIN_CALL
-        self._post(row, fills)
+        self.post(row, fills)
         return fills
 
     def restate(self, stock: int, ratio: float) -> None:
@@ -106,7 +106,8 @@ class Account:
         self.orders[stock] = whole_shares(order) or (0 if self.shares[stock] else order)
         self.waiting[stock] &= self.orders[stock] != 0
 
-    def _post(self, row: int, fills: Fills) -> None:
+    def post(self, row: int, fills: Fills) -> None:
+        """Enter `fills` in the books, dated at session `row`."""
         amount, fees = fills.filled * fills.price, float(fills.fees.sum())
         self.shares[fills.stocks] += fills.filled
         self.cash -= float(amount.sum()) + fees
@@ -244,7 +245,7 @@ class FrictionlessAccount(Account):
     def open(self) -> None:
         if len(stocks := np.flatnonzero(self.orders)):
             orders, price, none = self.orders[stocks], self.tape.price[self.row][stocks], np.zeros(len(stocks))
-            self._post(self.row, Fills(stocks, self.shares[stocks], orders, orders, price, none, none.astype(np.int64)))
+            self.post(self.row, Fills(stocks, self.shares[stocks], orders, orders, price, none, none.astype(np.int64)))
             self.orders[:] = 0
 
     def _quiet_until(self, first: int, last: int, held: Integers) -> int:
