@@ -63,7 +63,7 @@ def line_chart(
         path = _path(across, 100 - y(column))
         marks = [
             (across[row], float(y(column[row])), f"{plain(name)}, {plain(lines.index[row])}: {show(column[row])}")
-            for row in np.flatnonzero(np.isfinite(column) & (len(lines) <= _FEW_POINTS) & legend)
+            for row in np.flatnonzero(np.isfinite(column) & (len(lines) <= _FEW_POINTS) & legend).tolist()
         ]
         series.append({"name": name, "colour": colour, "dashed": name in references, "path": path, "marks": marks})
     rings = [(float(x(_numbers(pd.Index([at])))[0]), float(y(value))) for at, value in dots]

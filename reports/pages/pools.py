@@ -62,8 +62,8 @@ def _sizes(pools: pd.DataFrame) -> dict[str, Any]:
     if rebalances <= _FEW_REBALANCES:
         charts = [bar_chart(sizes[["Buy pool", "Sell pool"]], "Stocks in each pool", x_label="Threshold")]
     else:
-        by_date = pools.pivot(index="as_of", columns="threshold")
-        charts = [line_chart(by_date[side], f"Stocks in the {side} pool", zero=True) for side in ("buy", "sell")]
+        by_date = {side: pools.pivot(index="as_of", columns="threshold", values=side) for side in ("buy", "sell")}
+        charts = [line_chart(counts, f"Stocks in the {side} pool", zero=True) for side, counts in by_date.items()]
     shown = sizes.loc[:, ~sizes.columns.str.startswith("Times") | (rebalances > 1)].rename_axis("Threshold")
     return {"table": table(shown, whole, index=True), "charts": charts, "rebalances": rebalances}
 

@@ -28,13 +28,11 @@ _GROWTH_A_YEAR = (
     "Win Year",
     "Alpha",
 )
+_TRAILING_MONTHS = {"3M": 3, "6M": 6, "1Y": 12, "3Y (ann.)": 36, "5Y (ann.)": 60, "10Y (ann.)": 120}
 # The years of returns without which a row or a figure would not be what its name says.
 _ROW_YEARS = {
     **dict.fromkeys(_GROWTH_A_YEAR, 1),
-    "3M": 0.25,
-    "6M": 0.5,
-    "1Y": 1,
-    **{f"{years}Y (ann.)": years for years in (3, 5, 10)},
+    **{row: months / 12 for row, months in _TRAILING_MONTHS.items()},
 }
 _FIGURE_YEARS = {
     **dict.fromkeys(("rolling_beta", "rolling_volatility", "rolling_sharpe", "rolling_sortino"), 0.6),
@@ -97,7 +95,7 @@ def draw_sheet(sheet: Sheet) -> str:
         )
         drawn = re.sub(r"<\?xml.*?\?>\s*<!DOCTYPE.*?>", "", body.read_text(encoding="utf-8"), flags=re.DOTALL)
     # The date under this heading is the last day under water, whether or not the book has recovered.
-    drawn = drawn.replace("<th>Recovered</th>", "<th>Last day</th>")
+    drawn = drawn.replace("<th>Recovered</th>", "<th>Last day</th>").replace("<td>nan</td>", "<td>-</td>")
     context: dict[str, Any] = {"subtitle": sheet.subtitle, "labels": sheet.labels, "drawn": Markup(drawn)}
     return render("tearsheet.html", title=f"Tear-sheet: {sheet.book}", **context)
 
@@ -105,9 +103,19 @@ def draw_sheet(sheet: Sheet) -> str:
 def _earned(metrics: pd.DataFrame, sheet: Sheet) -> pd.DataFrame:
     """The rows that the run is long enough for. Under a year, ratios that are scaled to a year move to the foot."""
     sessions = len(sheet.returns)
+    for row, months in _TRAILING_MONTHS.items():
+        metrics.loc[row] = [
+            _trailing(each, months, sheet.sessions_per_year) for each in (sheet.benchmark, sheet.returns)
+        ]
     rows = metrics[[spans_years(sessions, sheet.sessions_per_year, _ROW_YEARS.get(row, 0)) for row in metrics.index]]
     if spans_years(sessions, sheet.sessions_per_year):
         return rows
     scaled = rows.index.map(lambda row: bool(_SCALED_TO_A_YEAR.fullmatch(row))).to_numpy(bool)
     heading = pd.DataFrame("", ["", "Scaled to a year, so rough:"], rows.columns)
     return pd.concat([rows[~scaled], heading, rows[scaled]])
+
+
+def _trailing(returns: pd.Series, months: int, year: int) -> str:
+    """The return of the last so many months. quantstats takes a day too many, and for years a month too few."""
+    last = returns[returns.index > returns.index[-1] - pd.DateOffset(months=months)].to_numpy()
+    return f"{(1 + last).prod() ** (year / len(last) if months > 12 else 1) - 1:.2%}"

@@ -13,7 +13,6 @@ from unittest.mock import patch
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
-from matplotlib.artist import setp
 from matplotlib.axes import Axes
 from matplotlib.colors import get_named_colors_mapping
 from matplotlib.figure import Figure
@@ -84,8 +83,8 @@ def _drawdown_details(drawdown: Any) -> pd.DataFrame:
     """A row for each spell under water. quantstats misses one that lasts from the first day to the last."""
     if drawdown.ndim == 2:
         none = pd.DataFrame([["-", "-", "-", 0, 0.0]], columns=_DRAWDOWN_COLUMNS)
-        spells = {name: _drawdown_details(column) for name, column in drawdown.items()}
-        return pd.concat({name: rows if len(rows) else none for name, rows in spells.items()}, axis=1)
+        spells = [_drawdown_details(drawdown[name]) for name in drawdown]
+        return pd.concat([rows if len(rows) else none for rows in spells], axis=1, keys=list(drawdown))
     depth, dates = drawdown.to_numpy(), drawdown.index.to_numpy().astype("datetime64[D]")
     rows = []
     for first, stop in np.flatnonzero(np.diff(depth < 0, prepend=False, append=False)).reshape(-1, 2):
@@ -165,7 +164,7 @@ class _Easel:
             self.axes.set_xticks(*ticks_and_labels)
 
     def yticks(self, rotation: float, **_: Any) -> None:
-        setp(self.axes.get_yticklabels(), rotation=rotation)
+        self.axes.tick_params(axis="y", labelrotation=rotation)
 
     def subplots_adjust(self, **_: Any) -> None:
         pass

@@ -103,4 +103,4 @@ def _published_growth(closes: pd.Series | None, as_of: pd.Timestamp, sessions: p
     if known.empty or not known.index[0] <= as_of <= known.index[-1]:
         return pd.DataFrame(columns=["date", "growth"])
     levels = known.reindex(sessions[sessions <= known.index[-1]].insert(0, as_of), method="ffill")
-    return (levels / levels.iloc[0]).rename_axis("date").rename("growth").reset_index()
+    return pd.DataFrame({"date": levels.index, "growth": levels.to_numpy() / levels.iloc[0]})

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...support.arrays import Floats
+from ...support.arrays import Floats, Integers
 
 FEWEST_PERIODS = 24
 SIGNIFICANCE = 0.05
 _FEWEST_BLOCKS = 8
+_BOOKS_AT_ONCE = 16  # so that a sweep over thousands of books needs no more memory than a backtest
 _ROUNDING_NOISE = 1e-12
 # A resample may miss the few periods in which a book was invested. Its error would be near 0 and its t boundless.
 _LEAST_ERROR_SHARE = 0.3
@@ -38,21 +39,30 @@ def joint_bootstrap(edges: Floats, *, seed: int = 0, draws: int = 9999, overlap:
     if periods < max(FEWEST_PERIODS, _FEWEST_BLOCKS * length):
         return Luck(mean, *np.full((3, books), np.nan))
 
-    block_means = sum(np.roll(edges - mean, -step, axis=0) for step in range(length)) / np.float64(length)
+    block_means = np.mean([np.roll(edges - mean, -step, axis=0) for step in range(length)], axis=0)
     error = np.maximum(np.sqrt((block_means**2).mean(axis=0) / (periods / length - 1)), _ROUNDING_NOISE)
     # An error taken from overlapping blocks has half as many degrees of freedom again as one from separate blocks.
     blocks = round(1.5 * periods / length)
     starts = np.random.default_rng(seed).integers(periods, size=(blocks, draws))
-    total, squares = np.zeros((2, draws, books))
+    largest, (upper, lower) = np.full(draws, -np.inf), np.empty((2, books))
+    for first in range(0, books, _BOOKS_AT_ONCE):
+        some = slice(first, first + _BOOKS_AT_ONCE)
+        drawn_t = _t_statistics(block_means[:, some], starts, _LEAST_ERROR_SHARE * error[some])
+        largest = np.maximum(largest, drawn_t.max(axis=1))
+        upper[some], lower[some] = np.quantile(drawn_t, [1 - SIGNIFICANCE / 2, SIGNIFICANCE / 2], axis=0)
+
+    reached = draws - np.searchsorted(np.sort(largest), mean / error)
+    p_value = np.where(edges.any(axis=0), (reached + 1) / (draws + 1), 1.0)
+    return Luck(mean, mean - upper * error, mean - lower * error, p_value)
+
+
+def _t_statistics(block_means: Floats, starts: Integers, least_error: Floats) -> Floats:
+    """The t-statistic of each resample, (draws, books). Each column of `starts` names the blocks of one."""
+    total, squares = np.zeros((2, starts.shape[1], block_means.shape[1]))
     for start in starts:
         drawn = block_means[start]
         total += drawn
         squares += drawn**2
-    drawn_mean = total / blocks
-    drawn_error = np.sqrt(np.maximum(squares / blocks - drawn_mean**2, 0) / (blocks - 1))
-    drawn_t = drawn_mean / np.maximum(drawn_error, _LEAST_ERROR_SHARE * error)
-
-    reached = draws - np.searchsorted(np.sort(drawn_t.max(axis=1)), mean / error)
-    upper, lower = np.quantile(drawn_t, [1 - SIGNIFICANCE / 2, SIGNIFICANCE / 2], axis=0)
-    p_value = np.where(edges.any(axis=0), (reached + 1) / (draws + 1), 1.0)
-    return Luck(mean, mean - upper * error, mean - lower * error, p_value)
+    mean = total / len(starts)
+    error = np.sqrt(np.maximum(squares / len(starts) - mean**2, 0) / (len(starts) - 1))
+    return np.asarray(mean / np.maximum(error, least_error))

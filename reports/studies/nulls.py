@@ -83,4 +83,4 @@ def _sort_by(scores: Floats, stocks: Integers) -> Integers:
     bits &= ~number
     bits |= stocks
     scores.sort(axis=1)
-    return bits & number
+    return np.asarray(bits & number)

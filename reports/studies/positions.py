@@ -72,14 +72,16 @@ def doubtful_effects(
     summed over the holding periods whose scores took in the day, since a false move may have put the stock in a pool.
     """
     found = panel.findings[panel.findings["severity"] == "doubtful"]
-    day, stock = panel.dates.get_indexer(pd.to_datetime(found["date"])), panel.symbols.get_indexer(found["symbol"])
+    day = panel.dates.get_indexer(pd.DatetimeIndex(found["date"]))
+    stock = panel.symbols.get_indexer(pd.Index(found["symbol"]))
     signalled = panel.dates.get_indexer(signal_dates(periods))
     first, stop = signalled[0], signalled[-1] + len(periods[-1].dates) + 1
     scored_from = _first_scored(panel.dates, signalled, observe)
     near = (day >= max(scored_from[0], 0)) & (day < stop) & (stock >= 0)
     if not near.any():
         return pd.DataFrame(columns=_DOUBTFUL_COLUMNS)
-    found, day = found.loc[near, ["date", "symbol", "kind"]], day[near]
+    doubts: pd.DataFrame = found.loc[near, ["date", "symbol", "kind"]]
+    day = day[near]
     stocks, column = np.unique(stock[near], return_inverse=True)
     dates, symbols = panel.dates[first:stop], panel.symbols[stocks]
     closes = np.nan_to_num(carry_forward(panel.close[first:stop, stocks]))
@@ -91,7 +93,7 @@ def doubtful_effects(
     def tabulate(book: str, profits: Floats, effects: Floats) -> pd.DataFrame:
         so_far = effects.cumsum(axis=0)
         later = so_far[until, column] - so_far[after, column]
-        return found.assign(book=book, profit=profits[row, column], effect=effects[row, column], later_effect=later)
+        return doubts.assign(book=book, profit=profits[row, column], effect=effects[row, column], later_effect=later)
 
     changes, opening = _changes(result, symbols), opening_values(result.daily, settings.cash)
     tables = []

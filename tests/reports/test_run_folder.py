@@ -1,0 +1,176 @@
+import csv
+import json
+import re
+import shutil
+import subprocess
+from dataclasses import fields, replace
+
+import pandas as pd
+import pytest
+
+from clusterpick.feeds import simulate_market
+from clusterpick.reports import Run, load_run, redraw_run, write_run
+from clusterpick.reports.pages.overview import draw_overview
+from clusterpick.support import InputError
+from tests.kit.runs import group_signals, study, table_rows
+from tests.kit.trading import GAP, market, picks
+
+ODD_SYMBOLS = ["../x", "000001", "</script><script>document.title='ran'</script>", "=1+1", "NA", "{{7*7}}", "贵州茅台"]
+
+
+@pytest.fixture(scope="module")
+def run():
+    panel = simulate_market(21, "2020-01-01", "2020-04-15", groups=4)
+    symbols = pd.Index(sorted([*ODD_SYMBOLS, *panel.symbols[7:]]))
+    jumps = pd.DataFrame({"date": panel.dates[40], "symbol": symbols, "kind": "jump", "detail": "-<b>9%</b>"})
+    general = pd.DataFrame([{"date": pd.NaT, "symbol": "", "kind": "unadjusted", "detail": "No adjusted close."}])
+    findings = pd.concat([jumps, general], ignore_index=True).assign(severity="doubtful")
+    sectors = ("<img src=x>" + panel.sectors).set_axis(symbols)
+    panel = replace(panel, symbols=symbols, sectors=sectors, findings=findings, dated_membership=False)
+    elbow = pd.DataFrame({"as_of": panel.dates[20], "clusters": [2, 4, 8], "sse": [9.0, 3.0, 2.0]})
+    extras = {
+        "facts": {"settings": {"model": "sectors", "start": panel.dates[21].date()}, "data_hash": "abc"},
+        "index": pd.Series(range(100, 100 + len(panel.dates)), panel.dates, dtype=float),
+        "elbow": elbow.assign(chosen=elbow["clusters"] == 4),
+    }
+    return study(panel, group_signals(panel, every=2), thresholds=0.01, frictionless=True, extras=extras)
+
+
+@pytest.fixture(scope="module")
+def written(run, tmp_path_factory):
+    out = tmp_path_factory.mktemp("runs") / "run"
+    write_run(run, out, config="seed = 0\n", jobs=1)
+    return out
+
+
+@pytest.fixture
+def folder(written, tmp_path):
+    return shutil.copytree(written, tmp_path / "run")
+
+
+def page(folder, name="index.html"):
+    return (folder / name).read_text(encoding="utf-8")
+
+
+def test_the_files_have_their_documented_columns(written, run):
+    def header(name):
+        return page(written, name).partition("\n")[0]
+
+    assert header("returns.csv") == "date,buy_0.01,sell_0.01,equal_weight"
+    assert header("signals.csv") == "as_of,symbol,cluster,observed_return,cluster_return,score,rank"
+    assert header("orders.csv") == "book,date,symbol,side,ordered,filled,price,fees,reason"
+    assert header("holdings.csv") == "book,date,symbol,shares,price,value,weight"
+    assert {"book", "total_return", "p_value"} < set(header("summary.csv").split(","))
+    assert page(written, "returns.csv").splitlines()[1].startswith("2020-01-30,")
+    assert page(written, "config.toml") == "seed = 0\n"
+    assert [path.name for path in (written / "tearsheets").iterdir()] == ["buy_0.01.html"]
+    facts = json.loads(page(written, "run.json"))
+    assert (facts["data_hash"], facts["verdict"], facts["clusterpick_format"]) == ("abc", run.verdict, 1)
+    assert (facts["audit"][0]["date"], len(facts["audit"])) == ("2020-02-26", 22)
+
+
+def test_a_run_reads_back_as_it_was_written(written, run):
+    loaded = load_run(str(written))
+    assert (loaded.verdict, loaded.settings, loaded.facts) == (run.verdict, run.settings, run.facts)
+    for table in fields(Run):
+        if table.type is pd.DataFrame:
+            ours, theirs = (getattr(each, table.name) for each in (run, loaded))
+            assert ours.to_csv(index=table.name == "returns") == theirs.to_csv(index=table.name == "returns")
+
+
+def test_the_pages_are_drawn_again_from_the_folder_alone(folder, written):
+    (folder / "index.html").unlink()
+    shutil.rmtree(folder / "tearsheets")
+    redraw_run(folder, jobs=1)
+    for name in ("index.html", "tearsheets/buy_0.01.html"):
+        assert page(folder, name) == page(written, name)
+
+
+def test_another_books_sheets_join_the_run(folder):
+    redraw_run(folder, book="sell", jobs=1)
+    links = set(re.findall(r'href="(tearsheets/[^"]+)"', page(folder)))
+    assert links == {"tearsheets/buy_0.01.html", "tearsheets/sell_0.01.html"}
+    assert links < set(json.loads(page(folder, "run.json"))["files"])
+    with pytest.raises(InputError, match="this run traded buy, sell"):
+        redraw_run(folder, book="tilt")
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("orders.csv", None), ("summary.csv", "book\n"), ("returns.csv", ""), ("evidence/nulls.csv", "a,b\n1,2\n")],
+)
+def test_a_damaged_folder_is_refused_and_left_as_it_is(folder, written, name, text):
+    (folder / name).unlink()
+    if text is not None:
+        (folder / name).write_text(text)
+    with pytest.raises(InputError, match=r"(missing|damaged).*backtest --config"):
+        redraw_run(folder, jobs=1)
+    assert page(folder) == page(written)
+
+
+@pytest.mark.parametrize("name", ["index.html", "tearsheets/buy_0.01.html"])
+def test_every_page_carries_the_labels_and_loads_nothing(written, name):
+    text = page(written, name)
+    for label in ("Simulated data", "Survivorship bias", "Hindsight", "Frictionless", "No adjusted close."):
+        assert label in text
+    assert not re.search(r'(href|src)="(https?:)?//', text)
+
+
+def test_the_overview_shows_the_papers_table_and_the_published_index(written, run):
+    rows = table_rows(page(written))
+    assert rows["To buy"] == [f"{(1 + run.returns['buy_0.01']).prod():.4f}"]
+    assert rows["Average (equal weight)"] == [f"{(1 + run.returns['equal_weight']).prod():.4f}"]
+    assert rows["Published index"] == [f"{175 / 120:.4f}"]
+    assert "Return a year" not in page(written)
+    assert "the ring is the elbow" in page(written)
+    assert run.verdict in run._repr_html_()
+    assert run.verdict in repr(run)
+
+
+def test_users_text_stays_text(written):
+    text = page(written)
+    assert text.count("<script") == 2
+    assert "<img" not in text
+    assert "<b>9%" not in text
+    for path in written.rglob("*.csv"):
+        for row in csv.reader(path.read_text(encoding="utf-8").splitlines()):
+            assert not any(re.match(r"[=+@]|-\D", cell) for cell in row), path
+
+
+def test_a_browser_finds_a_stock_with_its_peers_and_reason(written, run, tmp_path):
+    browser = shutil.which("chromium") or pytest.skip("needs Chromium")
+    latest = run.signals[run.signals["as_of"] == run.signals["as_of"].max()].set_index("symbol")
+    symbol = latest["score"].idxmax()
+    typed = json.dumps(symbol).replace("<", r"\u003c")
+    typing = f"<script>byId('search').value = {typed}; byId('search').dispatchEvent(new Event('input'))</script>"
+    (tmp_path / "page.html").write_text(page(written) + typing, encoding="utf-8")
+    flags = ["--headless", "--no-sandbox", "--disable-background-networking", f"--user-data-dir={tmp_path}"]
+    command = [browser, *flags, "--dump-dom", (tmp_path / "page.html").as_uri()]
+    drawn = subprocess.run(command, capture_output=True, encoding="utf-8", check=True, timeout=120).stdout
+    card = drawn[drawn.index('<div id="stock"') : drawn.index('<div id="stock-rows"')]
+    assert "is above +1%, so it is in the buy pool" in card
+    peers = set(latest.index[latest["cluster"] == latest["cluster"][symbol]])
+    assert set(table_rows(card)) & set(latest.index) == peers
+    assert "<title>ran" not in drawn
+    assert "<img" not in drawn
+
+
+def test_a_run_of_one_day_in_cash_is_written_and_says_so(tmp_path):
+    panel = market({"A": [10, 11], "B": [10, 9]})
+    run = study(panel, [picks(panel, 0, sell="AB")], thresholds=0.5, books="buy")
+    write_run(run, tmp_path / "run", config="", jobs=1)
+    assert "every book stayed in cash" in run.verdict
+    assert "Held cash" in page(tmp_path / "run")
+    assert "Held cash" in page(tmp_path / "run", "tearsheets/buy_0.5.html")
+    assert draw_overview(load_run(tmp_path / "run"), {"buy_0.5"}) == page(tmp_path / "run")
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_overview_survives_a_bust_and_a_period_without_stocks():
+    panel = market({"A": [10, 10, 10, 10, GAP, 10], "B": [10, 10, 40, 40, 40, 40]})
+    signals = [picks(panel, 0, "A", "B"), picks(panel, 2), picks(panel, 3, "A", "B")]
+    run = study(panel, signals, thresholds=0.5, books="long_short,tilt")
+    text = draw_overview(run, ())
+    assert run.summary["total_return"][0] == -1
+    assert "long_short_0.5 lost its whole account" in text
+    assert not re.search(r"\b(nan|inf|None)\b", text)
