@@ -4,8 +4,6 @@ A session goes: corporate actions, then orders at the open, then at the close bo
 Sessions on which no order can fill are marked a whole stretch at a time.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from ..support.arrays import Flags, Floats, Integers
@@ -15,6 +13,8 @@ from .rules import whole_shares
 from .tape import Tape
 
 _DAYS_IN_A_LENDING_YEAR = 360
+_IS_TRIED_AGAIN = np.array([reason != Reason.BELOW_ONE_LOT for reason in Reason])
+_WAITS = np.array([reason in (Reason.CASH, Reason.MARGIN_LIMIT) for reason in Reason])
 
 
 class Account:
@@ -48,42 +48,45 @@ class Account:
     def open(self) -> None:
         """Begin the next session: apply its corporate actions and try the open orders."""
         row = self.row + 1
-        for _, stock, ratio, dividend in self._actions(row, row, (self.shares != 0) | (self.orders != 0)):
-            self._book(self._adjust(row, stock, self.shares[stock], ratio, dividend))
+        for _, stock, ratio, dividend in self._actions(row, row, np.logical_or(self.shares, self.orders)):
+            self._book(self._adjust(row, stock, self.shares.item(stock), ratio, dividend))
             self._scale_order(stock, ratio)
-        if not self.orders.any():
+        if not np.count_nonzero(self.orders):
             return
-        waiting = np.flatnonzero(self.waiting)
-        if self._try(row, np.flatnonzero((self.orders != 0) & ~self.waiting)) and len(waiting):
+        waiting = self.waiting.nonzero()[0]
+        if self._try(row, self._active()) and len(waiting):
             self._try(row, waiting)
-        if not (self.orders * self.shares < 0)[~self.waiting].any():  # no sale is left to wait for
-            self.orders[self.waiting], self.waiting[:] = 0, False
+        if np.count_nonzero(self.waiting) and not (self.orders * self.shares < 0)[~self.waiting].any():
+            self.orders[self.waiting], self.waiting[:] = 0, False  # no sale is left to wait for
 
     def close(self, last: int) -> None:
         """End the session that `open` began, and as many after it, up to row `last`, as need no decision."""
-        tape, first, held = self.tape, self.row + 1, np.flatnonzero(self.shares)
+        tape, first, held = self.tape, self.row + 1, self.shares.nonzero()[0]
         last = self._quiet_until(first, last, held)
         shares, cash, actions = self._project(first, last, held)
-        worth = shares * tape.price[first : last + 1][:, held]
-        long, short = np.maximum(worth, 0).sum(1), np.maximum(-worth, 0).sum(1)
-        borrowing = self._borrowing(first, short)
-        cash -= borrowing.cumsum()
-        figures = np.stack((cash, long, short, np.zeros(len(cash)), borrowing))
-        figures[3:, 0] += self._traded, self._costs
-        breached = self._breaches(cash + long - short, short)
-        count = int(breached.argmax()) + 1 if breached.any() else len(cash)
-        days, figures = tape.days[first : first + count], figures[:, :count]
-        self.row, self.cash, self._traded, self._costs = first + count - 1, float(cash[count - 1]), 0.0, 0.0
-        self.shares[held] = shares[count - 1]
-        if borrowing.any():
-            fees = zip(days.tolist(), borrowing.tolist(), strict=False)
-            actions = sorted(actions + [Action(day, CASH, "borrow", 0, -fee) for day, fee in fees if fee])
-        self.journal.actions += [action for action in actions if action.day <= days[-1]]
+        figures = np.zeros((5, len(cash)))  # cash, long, short, traded, costs
+        figures[0], figures[1:3] = cash, _long_and_short(shares * tape.price[first : last + 1].take(held, 1))
+        cash, long, short, traded, costs = figures
+        count, breached = len(cash), False
+        if np.count_nonzero(short) or self.cash < 0:
+            costs += self._borrowing(first, short)
+            cash -= costs.cumsum()
+            if breached := bool((breaches := self._breaches(cash + long - short, short)).any()):
+                count = int(breaches.argmax()) + 1
+            fees = zip(tape.days[first:].tolist(), costs.tolist(), strict=False)
+            actions += [Action(day, CASH, "borrow", 0, -fee) for day, fee in fees if fee]
+            actions.sort(key=lambda action: action.day)
+        traded[0], costs[0], self._traded, self._costs = self._traded, costs[0] + self._costs, 0.0, 0.0
+        self.row, self.cash, self.shares[held] = first + count - 1, cash.item(count - 1), shares[count - 1]
+        today = tape.days.item(self.row)
+        self.journal.actions += [action for action in actions if action.day <= today]
         self._record_silence(first + 1)
-        if self.rebalanced == tape.days[first - 1]:
-            self.journal.add_holdings(int(days[0]), held, shares[0], tape.price[first][held], float(cash[0]))
-        self._settle(figures[:, -1], held, breached=bool(breached[count - 1]))
-        self.journal.closes.append((days, figures))
+        if self.rebalanced == tape.days.item(first - 1):
+            self.journal.add_holdings(
+                tape.days.item(first), held, shares[0].copy(), tape.price[first][held], cash.item(0)
+            )
+        self._settle(figures[:, count - 1], held, breached=breached)
+        self.journal.closes.append((tape.days[first : first + count], figures[:, :count]))
 
     def execute(self, row: int, orders: Orders, *, forced: bool = False) -> Fills:
         """Fill what can be filled of `orders` on session `row`."""
@@ -118,31 +121,33 @@ class Account:
     def _replace_orders(self, orders: Floats) -> None:
         self.orders, self.waiting[:] = orders, False
 
+    def _active(self) -> Integers:
+        """The stocks whose orders are tried on every session."""
+        return ((self.orders != 0) & ~self.waiting).nonzero()[0]
+
     def _try(self, row: int, stocks: Integers) -> bool:
         """Try the open orders of `stocks`, and say whether that reduced any position."""
         held = self.shares[stocks]
         orders = Orders(stocks, self.orders[stocks], self.tape.opening(row, stocks), held)
         fills = self.execute(row, orders, forced=self.margin_called)
-        left = np.where(fills.reason == Reason.BELOW_ONE_LOT, 0, fills.ordered - fills.filled)
-        self.orders[stocks] = left
-        self.waiting[stocks] = (fills.reason == Reason.CASH) | (fills.reason == Reason.MARGIN_LIMIT)
-        return bool((fills.filled * held < 0).any())
+        self.orders[stocks] = (fills.ordered - fills.filled) * _IS_TRIED_AGAIN[fills.reason]
+        self.waiting[stocks] = _WAITS[fills.reason]
+        return bool(np.count_nonzero(fills.filled * held < 0))
 
     def _funds(self, row: int, orders: Orders) -> Funds:
-        if not (self.shares < 0).any() and not (orders.shares + orders.held < 0).any():
+        if not np.count_nonzero(self.shares < 0) + np.count_nonzero(orders.shares + orders.held < 0):
             return Funds(self.cash, self.value, 0.0)
         held = np.flatnonzero(self.shares)
         opening = self.tape.opening(row, held)
         worth = self.shares[held] * np.where(np.isnan(opening), self.tape.price[row][held], opening)
         return Funds(self.cash, self.cash + float(worth.sum()), float(np.maximum(-worth, 0).sum()))
 
-    def _actions(self, first: int, last: int, wanted: Flags) -> Iterator[tuple[int, int, float, float]]:
+    def _actions(self, first: int, last: int, wanted: Flags) -> list[tuple[int, int, float, float]]:
         """Row, stock, ratio and dividend of the `wanted` stocks' corporate actions from row `first` to `last`."""
         actions = self.tape.actions
         begin = actions.starts[first]
-        found = begin + np.flatnonzero(wanted[actions.stock[begin : actions.starts[last + 1]]])
-        columns = (actions.row, actions.stock, actions.ratio, actions.dividend)
-        return zip(*(column[found].tolist() for column in columns), strict=True)
+        found = wanted[actions.stock[begin : actions.starts[last + 1]]].nonzero()[0]
+        return [actions.listed[begin + at] for at in found.tolist()]
 
     def _adjust(self, row: int, stock: int, shares: float, ratio: float, dividend: float) -> list[Action]:
         """What a split and a dividend do to a position. The fraction of a share is paid at the ex-rights price."""
@@ -163,13 +168,13 @@ class Account:
 
     def _quiet_until(self, first: int, last: int, held: Integers) -> int:
         """The last row up to `last` before an order can move, or the first on which a position is closed out."""
-        if last > first and (ordered := self.orders != 0).any():
-            active = np.flatnonzero(ordered & ~self.waiting)
-            trading = np.flatnonzero(self.tape.panel.traded[first + 1 : last + 1][:, active].any(1))
-            last = first + int(trading[0]) if len(trading) else last
-            last = next(self._actions(first + 1, last, ordered), (last + 1,))[0] - 1
-        delisting = np.flatnonzero(self.tape.delisted[first : last + 1][:, held].any(1))
-        return first + int(delisting[0]) if len(delisting) else last
+        if last > first and np.count_nonzero(self.orders):
+            trading = self.tape.panel.traded[first + 1 : last + 1].take(self._active(), 1).nonzero()[0]
+            last = first + trading.item(0) if len(trading) else last
+            scaled = self._actions(first + 1, last, self.orders != 0)
+            last = scaled[0][0] - 1 if scaled else last
+        delisting = self.tape.delisted[first : last + 1].take(held, 1).nonzero()[0]
+        return first + delisting.item(0) if len(delisting) else last
 
     def _project(self, first: int, last: int, held: Integers) -> tuple[Floats, Floats, list[Action]]:
         """Shares and cash at each close from row `first` to `last`, and the corporate actions that change them."""
@@ -185,8 +190,6 @@ class Account:
 
     def _borrowing(self, first: int, short: Floats) -> Floats:
         """Each session's fee on the short value at its close, for the calendar days since the session before."""
-        if not short.any():
-            return np.zeros(len(short))
         days, rate = self.tape.days[np.arange(first - 1, first + len(short))], self.tape.rules.borrow_rate
         return np.asarray(short * np.diff(days) * [rate.on(day) for day in days[1:].tolist()] / _DAYS_IN_A_LENDING_YEAR)
 
@@ -195,8 +198,7 @@ class Account:
 
     def _record_silence(self, first: int) -> None:
         """Record a try at each open order on the sessions from row `first` on, when none of their stocks traded."""
-        stocks = np.flatnonzero((self.orders != 0) & ~self.waiting)
-        if len(stocks) and first <= self.row:
+        if first <= self.row and np.count_nonzero(self.orders) and len(stocks := self._active()):
             rows, stocks = np.arange(first, self.row + 1).repeat(len(stocks)), np.tile(stocks, self.row + 1 - first)
             none, reason = np.zeros(len(rows)), np.full(len(rows), Reason.NO_TRADING)
             fills = Fills(
@@ -219,8 +221,7 @@ class Account:
             self.orders[gone], self.waiting[:] = 0, False
             if bust:  # a book loses its own money and no more
                 self._book([Action(day, CASH, "write-off", 0, -self.cash)])
-            worth = self.shares[held] * price[held]
-            figures[:3] = self.cash, np.maximum(worth, 0).sum(), np.maximum(-worth, 0).sum()
+            figures[:3] = self.cash, *_long_and_short(self.shares[held] * price[held])
             self.value = max(self.value, 0.0)
         if breached:
             self._replace_orders(0.0 - self.shares)
@@ -269,6 +270,12 @@ class FrictionlessAccount(Account):
 
     def _delisted(self, held: Integers) -> Integers:
         return held[:0]
+
+
+def _long_and_short(worth: Floats) -> tuple[Floats, Floats]:
+    """The values of the long and of the short positions, which run along the last axis."""
+    long = np.maximum(worth, 0)
+    return long.sum(-1), (long - worth).sum(-1)
 
 
 def open_account(tape: Tape, cash: float) -> Account:

@@ -42,23 +42,31 @@ class TakesBaskets(Protocol):
         """Trade `basket` from the next session on, in place of whatever is left of the one before."""
 
 
-def size_basket(portfolio: Portfolio, symbols: pd.Index, weights: Floats) -> Basket:
-    """The share changes that give `symbols` their `weights` at the last prices, and every other stock none."""
-    wanted = np.flatnonzero(weights)
-    stocks, weights = locate(portfolio.symbols, symbols.take(wanted)), weights[wanted]
-    target = np.zeros(len(portfolio.symbols))
-    target[stocks] = weights * max(portfolio.value, 0) / portfolio.prices[stocks]
-    if (unpriced := np.isnan(target)).any():
-        warnings.warn(f"{portfolio.symbols[unpriced][0]} has no price yet, so its weight stays in cash.", stacklevel=2)
-        target[unpriced] = 0
-    return Basket(portfolio.symbols, target - portfolio.shares)
+class Roster:
+    """Finds stocks by symbol. At a pool's size, a dictionary takes a fraction of the time of an index."""
+
+    def __init__(self, symbols: pd.Index) -> None:
+        self.symbols = symbols
+        self._positions = {symbol: stock for stock, symbol in enumerate(symbols.tolist())}
+
+    def locate(self, symbols: list[str]) -> Integers:
+        try:
+            return np.fromiter(map(self._positions.__getitem__, symbols), np.int64, len(symbols))
+        except KeyError as missing:
+            raise InputError(f"There are no prices for {missing.args[0]}. Add them, under that name.") from None
 
 
 def locate(universe: pd.Index, symbols: pd.Index) -> Integers:
     """The position of each of `symbols` in `universe`."""
-    if symbols is universe:
-        return np.arange(len(universe))
-    stocks = np.asarray(universe.get_indexer(symbols), np.int64)
-    if (stocks < 0).any():
-        raise InputError(f"There are no prices for {symbols[stocks < 0][0]}. Add them, under that name.")
-    return stocks
+    return np.arange(len(universe)) if symbols is universe else Roster(universe).locate(symbols.tolist())
+
+
+def size_basket(portfolio: Portfolio, stocks: Integers, weights: Floats) -> Basket:
+    """The share changes that give `stocks` their `weights` at the last prices, and every other stock none."""
+    target = np.zeros(len(portfolio.shares))
+    target[stocks] = weights * max(portfolio.value, 0) / portfolio.prices[stocks]
+    if len(unpriced := np.isnan(target).nonzero()[0]):
+        symbol = portfolio.symbols[unpriced[0]]
+        warnings.warn(f"{symbol} has no price yet, so its weight stays in cash.", stacklevel=2)
+        target[unpriced] = 0
+    return Basket(portfolio.symbols, target - portfolio.shares)

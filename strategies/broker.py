@@ -57,12 +57,12 @@ class BasketBroker(bt.BrokerBase):  # type: ignore[misc]
     def submit_basket(self, basket: Basket) -> None:
         """Trade `basket` from the next open. What cannot fill is tried again, until the next basket replaces it."""
         account = self._opened()
-        symbols, changes = account.tape.panel.symbols, np.zeros(len(account.shares))
-        np.add.at(changes, locate(symbols, basket.symbols), basket.shares)
-        unusable = ~np.isfinite(changes) | ((changes != 0) & np.isnan(account.tape.price[account.row]))
-        if unusable.any():
+        symbols = account.tape.panel.symbols
+        changes = np.bincount(locate(symbols, basket.symbols), basket.shares, len(symbols))
+        unusable = (changes != 0) & ~np.isfinite(changes * account.tape.price[account.row])
+        if np.count_nonzero(unusable):
             raise InputError(f"The basket's order for {symbols[unusable][0]} needs a finite size and an earlier price.")
-        if not self.rules.shorting and (account.shares + changes < 0).any():
+        if not self.rules.shorting and np.count_nonzero(account.shares + changes < 0):
             raise InputError(SHORTING_IS_OFF)
         account.submit(changes)
 

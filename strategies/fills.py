@@ -6,9 +6,11 @@ from enum import IntEnum
 
 import numpy as np
 
-from ..support.arrays import Flags, Floats, Integers
-from .rules import Lots, MarketRules
+from ..support.arrays import Floats, Integers
+from .rules import Lots
 from .tape import Tape
+
+_HALF_A_TICK = 0.005
 
 
 class Reason(IntEnum):
@@ -49,8 +51,8 @@ class Orders:
     price: Floats  # before slippage; NaN where there is no trading
     held: Floats
     slips: bool = True
-    bought_today: Floats | float = 0.0
-    traded_today: Floats | float = 0.0
+    bought_today: float = 0.0  # these two are for a lone order that follows others in its stock
+    traded_today: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,64 +71,99 @@ class Fills:
 
 def match(tape: Tape, row: int, orders: Orders, funds: Funds) -> Fills:
     """Try `orders` on session `row`: sales first, then the purchases that the cash allows."""
-    rules, day, lots = tape.rules, int(tape.days[row]), tape.lots[orders.stocks]
-    buying, held = orders.shares > 0, orders.held
-    sign = np.where(buying, 1.0, -1.0)
-    whole = np.abs(lots.order(orders.shares, held))
-    ordered = np.where(whole > 0, whole, lots.least)
-    size, reason = ordered.copy(), np.zeros(len(ordered), np.int64)
+    attempt = _Attempt(tape, row, orders)
+    attempt.keep_within_price_limits()
+    attempt.keep_within_holdings()
+    attempt.keep_within_volume()
+    short = attempt.keep_within_margin(funds)
+    attempt.keep_within_cash(funds.cash - short)  # the proceeds of short sales cannot be spent
+    return attempt.fills()
 
-    def cut(most: Floats, why: Reason) -> None:
-        reason[most < size] = why
-        np.fmin(size, most, out=size)
 
-    def block(blocked: Flags, why: Reason) -> None:
-        if blocked.any():
-            cut(np.where(blocked, 0.0, size), why)
+class _Attempt:
+    """Orders being cut down, one rule after another. Sizes are positive."""
 
-    silent = np.isnan(orders.price)
-    quote = np.where(silent, tape.price[row][orders.stocks], orders.price)
-    price = quote * (1 + sign * rules.slippage.on(day)) if orders.slips else quote
-    block(whole == 0, Reason.BELOW_ONE_LOT)
-    block(silent, Reason.NO_TRADING)
-    if rules.price_limits:
-        lowest, highest = tape.limit_prices(row, orders.stocks)
-        block(buying & (quote > highest - 0.005), Reason.LIMIT_UP)
-        block(~buying & (quote < lowest + 0.005), Reason.LIMIT_DOWN)
-        price = np.fmin(
-            np.fmax(price, np.fmin(lowest, quote)), np.fmax(highest, quote), where=highest > 0, out=price.copy()
+    def __init__(self, tape: Tape, row: int, orders: Orders) -> None:
+        self.tape, self.row, self.orders = tape, row, orders
+        self.rules, self.day, self.lots = tape.rules, tape.days.item(row), tape.lots[orders.stocks]
+        self.buying, self.sign = orders.shares > 0, np.copysign(1, orders.shares)
+        self.closable = np.maximum(-self.sign * orders.held, 0)
+        whole, silent = np.abs(self.lots.order(orders.shares, orders.held)), np.isnan(orders.price)
+        self.ordered = np.where(whole, whole, self.lots.least)
+        self.size, self.reason = self.ordered.copy(), np.zeros(len(whole), np.int64)
+        self.quote = np.where(silent, tape.price[row][orders.stocks], orders.price)
+        self.price = self.quote * (1 + self.sign * (self.rules.slippage.on(self.day) * orders.slips))
+        self._cut(whole, Reason.BELOW_ONE_LOT)
+        self._cut(self.size * ~silent, Reason.NO_TRADING)
+
+    def keep_within_price_limits(self) -> None:
+        if not self.rules.price_limits:
+            return
+        reference = self.tape.reference(self.row)[self.orders.stocks]
+        reach = np.maximum(np.abs(self.price - reference), np.abs(self.quote - reference))
+        if not np.count_nonzero(reach > reference * self.rules.tightest_limit - 0.02):
+            return
+        lowest, highest = self.tape.limit_prices(self.row, self.orders.stocks)
+        self._cut(self.size * ~(self.buying & (self.quote > highest - _HALF_A_TICK)), Reason.LIMIT_UP)
+        self._cut(self.size * ~(~self.buying & (self.quote < lowest + _HALF_A_TICK)), Reason.LIMIT_DOWN)
+        self.price = np.where(self.buying, np.fmin(self.price, highest), np.fmax(self.price, lowest))
+
+    def keep_within_holdings(self) -> None:
+        if not self.rules.shorting:
+            self._cut(np.where(self.buying, self.size, self.closable), Reason.NO_SHORTING)
+        if self.rules.t_plus_one and self.orders.bought_today:
+            settled = np.maximum(self.closable - self.orders.bought_today, 0)
+            self._cut(np.where(self.buying, self.size, settled), Reason.T_PLUS_ONE)
+
+    def keep_within_volume(self) -> None:
+        room = self.rules.volume_cap * self.tape.panel.volume[self.row][self.orders.stocks] - self.orders.traded_today
+        if np.count_nonzero(capped := room < self.size):
+            self._cut(np.where(capped, self.lots.floor(np.maximum(room, 0)), self.size), Reason.VOLUME_CAP)
+
+    def keep_within_margin(self, funds: Funds) -> float:
+        """Trim new short sales to the margin, and return the short value after these orders."""
+        short, beyond = funds.short, self.size - self.closable
+        if short:
+            short -= float((np.minimum(self.size, self.closable) * self.quote)[self.buying].sum())
+        if self.rules.shorting and np.count_nonzero(shorting := ~self.buying & (beyond > 0)):
+            prices, margin = self.quote[shorting], funds.value / self.rules.short_margin - short
+            opened = trim(beyond[shorting], self.lots[shorting], margin, lambda shares: shares * prices)
+            allowed = self.size.copy()
+            allowed[shorting] = self.closable[shorting] + opened
+            self._cut(allowed, Reason.MARGIN_LIMIT)
+            short += float((opened * prices).sum())
+        return short
+
+    def keep_within_cash(self, cash: float) -> None:
+        """Trim purchases to the cash. Covering a short is never refused."""
+        if self._outlay(self.size).sum() <= cash:
+            return
+        allowed = np.where(self.buying, np.minimum(self.size, self.closable), self.size)
+        opening, outlay = self.size > allowed, self._outlay(allowed)
+        budget, prices = cash - float(outlay.sum()), self.price[opening]
+
+        def cost(shares: Floats) -> Floats:
+            return shares * prices + self.rules.fees(self.day, shares * prices, True)
+
+        allowed[opening] += trim((self.size - allowed)[opening], self.lots[opening], budget, cost)
+        if budget < 0:  # a sale that is worth less than its own fees must wait too
+            allowed[~self.buying & (outlay > 0)] = 0
+        self._cut(allowed, Reason.CASH)
+
+    def fills(self) -> Fills:
+        filled, price = self.sign * self.size, np.where(self.size, self.price, self.quote)
+        fees, slippage = self.rules.fees(self.day, self.size * price, self.buying), float(filled @ (price - self.quote))
+        return Fills(
+            self.orders.stocks, self.orders.held, self.sign * self.ordered, filled, price, fees, self.reason, slippage
         )
-    closable = np.maximum(-sign * held, 0)
-    if not rules.shorting:
-        cut(np.where(buying, size, closable), Reason.NO_SHORTING)
-    if rules.t_plus_one and np.any(orders.bought_today):
-        locked = ~buying & (orders.bought_today > 0)
-        cut(np.where(locked, np.maximum(closable - orders.bought_today, 0), size), Reason.T_PLUS_ONE)
-    room = rules.volume_cap * tape.panel.volume[row][orders.stocks] - orders.traded_today
-    if (capped := room < size).any():
-        cut(np.where(capped, lots.floor(room), size), Reason.VOLUME_CAP)
 
-    short = funds.short - float((np.minimum(size, closable) * quote)[buying].sum())
-    if (shorting := ~buying & (size > closable)).any():
-        allowed = size.copy()
-        prices, margin = quote[shorting], funds.value / rules.short_margin - short
-        opened = trim((size - closable)[shorting], lots[shorting], margin, lambda shares: shares * prices)
-        allowed[shorting] = closable[shorting] + opened
-        cut(allowed, Reason.MARGIN_LIMIT)
-        short += float((opened * prices).sum())
+    def _outlay(self, size: Floats) -> Floats:
+        amount = size * self.price
+        return self.sign * amount + self.rules.fees(self.day, amount, self.buying)
 
-    def cash_left(sizes: Floats) -> float:
-        amount = sizes * price
-        return funds.cash - float((sign * amount + rules.fees(day, amount, buying)).sum())
-
-    if cash_left(size) < short:  # the proceeds of short sales cannot be spent
-        cut(
-            _affordable(rules, day, lots, size, closable, price, buying, lambda sizes: cash_left(sizes) - short),
-            Reason.CASH,
-        )
-    fees, filled = rules.fees(day, size * price, buying), sign * size
-    slippage = float((filled * (price - quote)).sum())
-    return Fills(orders.stocks, held, sign * ordered, filled, np.where(size > 0, price, quote), fees, reason, slippage)
+    def _cut(self, most: Floats, why: Reason) -> None:
+        if np.count_nonzero(over := most < self.size):
+            self.size[over], self.reason[over] = most[over], why
 
 
 def trim(size: Floats, lots: Lots, budget: float, cost: Callable[[Floats], Floats]) -> Floats:
@@ -148,30 +185,3 @@ def trim(size: Floats, lots: Lots, budget: float, cost: Callable[[Floats], Float
         if extra[order] <= left:
             kept[order], left = more[order], left - extra[order]
     return kept
-
-
-def _affordable(
-    rules: MarketRules,
-    day: int,
-    lots: Lots,
-    size: Floats,
-    closable: Floats,
-    price: Floats,
-    buying: Flags,
-    spare_cash: Callable[[Floats], float],
-) -> Floats:
-    """The sizes with purchases trimmed to the cash. Covering a short is never refused."""
-    allowed = np.where(buying, np.minimum(size, closable), size)
-    opening, budget = size > allowed, spare_cash(allowed)
-    if budget < 0:  # a sale worth less than its own fees must wait too
-        allowed[~buying & (size * price < rules.fees(day, size * price, buying))] = 0
-        return allowed
-    prices = price[opening]
-    bought = trim(
-        (size - allowed)[opening],
-        lots[opening],
-        budget,
-        lambda shares: shares * prices + rules.fees(day, shares * prices, True),
-    )
-    allowed[opening] += bought
-    return allowed

@@ -12,7 +12,7 @@ from ..feeds.panel import Panel
 from ..signals.ranking import Signal
 from ..support.arrays import Floats, Integers
 from ..support.errors import InputError
-from .basket import locate
+from .basket import Roster
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,19 +31,16 @@ def holding_returns(
     """A period for each signal that has a session after it by `end`. A stock without a bar is at its last price."""
     signals, rows, last = place_signals(panel, signals, end)
 
-    def entry(row: int, stocks: Integers) -> Floats:
-        if frictionless:
-            return np.asarray(panel.last_adj_close[row][stocks])
-        opening, close = panel.open[row + 1][stocks], panel.close[row + 1][stocks]
-        return np.asarray(panel.last_adj_close[row + 1][stocks] * np.where(opening / close > 0, opening / close, 1))
-
-    periods = []
-    for signal, row, stop in zip(signals, rows, [*rows[1:], last], strict=True):
-        stocks = locate(panel.symbols, signal.symbols)
-        price = entry(row, stocks)
-        growth = panel.last_adj_close[row + 1 : stop + 1].take(stocks, axis=1) / price
-        earned = (growth[-1] if stop == last else entry(stop, stocks) / price) - 1
-        unpriced = np.isnan(price)
+    prices = panel.last_adj_close
+    entries = prices[rows] if frictionless else _opens(panel, np.array(rows) + 1)
+    roster, periods = Roster(panel.symbols), []
+    for signal, row, stop, entry, leaving in zip(
+        signals, rows, [*rows[1:], last], entries, [*entries[1:], prices[last]], strict=True
+    ):
+        stocks = roster.locate(signal.symbols.tolist())
+        price = entry[stocks]
+        growth, earned = prices[row + 1 : stop + 1][:, stocks] / price, leaving[stocks] / price - 1
+        unpriced = np.isnan(price).nonzero()[0]
         growth[:, unpriced], earned[unpriced] = 1, 0
         periods.append(HoldingPeriod(signal, panel.dates[row + 1 : stop + 1], growth, earned))
     return periods
@@ -88,6 +85,12 @@ def place_signals(
             "Make the signals from the same prices."
         )
     return signals[:kept], rows.tolist(), last
+
+
+def _opens(panel: Panel, rows: Integers) -> Floats:
+    """Total-return prices at the open of each of `rows`; without an open, the last price at its close."""
+    against_close = panel.open[rows] / panel.close[rows]
+    return np.asarray(panel.last_adj_close[rows] * np.where(against_close > 0, against_close, 1))
 
 
 def in_order(signals: Iterable[Signal]) -> list[Signal]:

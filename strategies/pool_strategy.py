@@ -1,7 +1,7 @@
 """The Backtrader strategy."""
 
 import warnings
-from collections.abc import Iterable
+from itertools import compress
 from typing import Any
 
 import backtrader as bt
@@ -13,7 +13,7 @@ from ..signals.selection import select_pools, target_weights
 from ..signals.settings import SignalSettings
 from ..support.errors import InputError
 from .adapter import OrderAdapter
-from .basket import TakesBaskets, size_basket
+from .basket import Roster, TakesBaskets, size_basket
 from .settings import TradingSettings
 from .sources import LearntSignals, ReadySignals
 
@@ -55,6 +55,7 @@ class PoolStrategy(bt.Strategy):  # type: ignore[misc]
             None if isinstance(self.broker, TakesBaskets) else OrderAdapter(self, self._feeds, self._settings)
         )
         self._today = 0
+        self._roster: Roster | None = None
         self.traded_signals: list[Signal] = []
 
     def qbuffer(self, savemem: int = 0, replaying: bool = False) -> None:
@@ -77,10 +78,16 @@ class PoolStrategy(bt.Strategy):  # type: ignore[misc]
         """Size the book's basket at the last prices, and hand it over."""
         broker: TakesBaskets = self._adapter or self.broker
         portfolio, settings = broker.portfolio(), self._settings
-        if portfolio.rebalanced is None or portfolio.rebalanced < signal.as_of.date():
-            pools = select_pools(signal.score, settings.thresholds[0], settings.direction)
-            broker.submit_basket(size_basket(portfolio, signal.symbols, target_weights(pools, settings.books[0])))
-            self.traded_signals.append(signal)
+        if portfolio.rebalanced is not None and portfolio.rebalanced >= signal.as_of.date():
+            return  # a resumed account has traded this one already
+        if self._roster is None or self._roster.symbols is not portfolio.symbols:
+            self._roster = Roster(portfolio.symbols)
+        weights = target_weights(
+            select_pools(signal.score, settings.thresholds[0], settings.direction), settings.books[0]
+        )
+        stocks = self._roster.locate(list(compress(signal.symbols.tolist(), weights.tolist())))
+        broker.submit_basket(size_basket(portfolio, stocks, weights[weights != 0]))
+        self.traded_signals.append(signal)
 
     def stop(self) -> None:
         if self._adapter is not None:
@@ -106,5 +113,4 @@ class PoolStrategy(bt.Strategy):  # type: ignore[misc]
             return LearntSignals(self._feeds, settings, market, start, preloaded, self.p.sectors, self.p.cache)
         if options:
             raise InputError(f"PoolStrategy was given ready signals, so {next(iter(options))} has no use. Drop one.")
-        signals: Iterable[Signal] | pd.DataFrame = self.p.signals
-        return ReadySignals(signals, start)
+        return ReadySignals(self.p.signals, start)

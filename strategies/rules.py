@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -25,10 +26,10 @@ class Dated:
     def __init__(self, rates: float | Mapping[date, float]) -> None:
         changes = sorted(rates.items()) if isinstance(rates, Mapping) else [(date.min, rates)]
         self._days = [day.toordinal() for day, _ in changes]
-        self._rates = [0.0, *(rate for _, rate in changes)]
+        self.rates = [0.0, *(rate for _, rate in changes)]
 
     def on(self, day: int) -> float:
-        return self._rates[bisect_right(self._days, day)]
+        return self.rates[bisect_right(self._days, day)]
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class Lots:
     def floor(self, size: Floats) -> Floats:
         """The largest valid order within each size."""
         whole = np.floor((size + _ROUNDING) / self.step) * self.step
-        return np.where(whole >= self.least, whole, 0.0)
+        return np.asarray(whole * (whole >= self.least))
 
     def order(self, change: Floats, held: Floats) -> Floats:
         """Round share changes towards zero. A whole position may always be closed, odd lot included."""
@@ -112,6 +113,12 @@ class MarketRules:
         commission = np.maximum(amount * self.commission.on(day), self.min_commission * (amount > 0))
         return np.asarray(commission + amount * levies)
 
+    @cached_property
+    def tightest_limit(self) -> float:
+        """The smallest daily limit of any board on any date; infinite without limits."""
+        rates = [rate for rule in self.price_limits for rate in (*rule.usual.rates, *rule.special_treatment.rates)]
+        return min(filter(None, rates), default=np.inf)
+
     def limit_prices(
         self, day: int, reference: Floats, board: Integers, is_st: Flags, age: Integers
     ) -> tuple[Floats, Floats]:
@@ -126,7 +133,7 @@ class MarketRules:
 
 def boards(symbols: pd.Index) -> Integers:
     """Each A-share's board, from its six digits. Any other symbol counts as the main board."""
-    codes = (re.search(r"(\d\d)\d{4}", symbol) for symbol in symbols.tolist())
+    codes = map(re.compile(r"(\d\d)\d{4}").search, symbols.tolist())
     return np.array([_BOARD_BY_PREFIX.get(code[1], MAIN_BOARD) if code else MAIN_BOARD for code in codes], np.int64)
 
 

@@ -52,6 +52,11 @@ class CorporateActions:
     dividend: Floats  # cash for each new share
     starts: list[int]
 
+    @cached_property
+    def listed(self) -> list[tuple[int, int, float, float]]:
+        columns = (self.row, self.stock, self.ratio, self.dividend)
+        return list(zip(*(column.tolist() for column in columns), strict=True))
+
 
 class Tape:
     """The sessions of `panel`, which follow the close `before`.

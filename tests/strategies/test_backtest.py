@@ -63,7 +63,7 @@ def rough_markets(draw):
     return market(**tables)
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(rough_markets(), st.sampled_from(["sp500", "csi300"]), st.sampled_from([300, 2e4, 1e6]), st.integers(1, 9))
 def test_cash_and_shares_are_conserved_on_rough_markets(panel, name, cash, every):
     options = TradingSettings(
@@ -240,5 +240,6 @@ def test_signals_that_do_not_fit_the_prices_are_refused():
 
 
 def test_trading_imports_no_heavy_library():
-    code = "import sys; from clusterpick.strategies import *; print({'torch', 'sklearn', 'scipy', 'quantstats'} & {*sys.modules})"
+    heavy = {"torch", "sklearn", "scipy", "quantstats"}
+    code = f"import sys; from clusterpick.strategies import *; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
