@@ -62,13 +62,15 @@ def compare(**options: Any) -> "Comparison":
 
 def command(settings: CompareSettings) -> None:
     """Compare clustering methods at equal K, on the training window of one signal or of each in a period."""
-    from ...reports.pages.compare import headline
+    from ...reports.pages.compare import comparison_labels, headline
     from ..data import Data
 
     out = settings.destination("compare")
     comparison = _run_and_write(settings, Data(settings, {}), out)
     show_table(headline(comparison))
-    say(f"{'Simulated data. ' * comparison.facts['simulated']}{comparison.verdict}\nOpen {out / 'index.html'}")
+    for name, meaning in comparison_labels(comparison).items():
+        say(f"{name}. {meaning}")
+    say(f"{comparison.verdict}\nOpen {out / 'index.html'}")
 
 
 def _run_and_write(settings: CompareSettings, data: "Data", out: Path | None) -> "Comparison":

@@ -1,7 +1,7 @@
 """``clusterpick reproduce``."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field
 
@@ -29,7 +29,7 @@ class ReproduceSettings(DataSettings, WorkSettings, OutputSettings):
     epochs: int | None = Field(default=None, ge=0, description="Pre-training passes; else the paper's 100.")
     clusters: Clusters | None = Field(default=None, description="A number, or elbow; else the paper's 150 or 100.")
     coverage: float = Field(default=0.25, ge=0, le=1, description=_SIGNAL["coverage"].description)
-    device: str = _SIGNAL["device"]
+    device: Literal["auto", "cpu", "cuda"] = _SIGNAL["device"]
     threads: int | None = _SIGNAL["threads"]
 
 
@@ -50,7 +50,7 @@ def command(settings: ReproduceSettings) -> None:
 
     It trains the paper's network twice, which takes minutes on a CPU; --epochs 2 gives a quick look.
     """
-    from ...reports.pages.reproduce import headlines
+    from ...reports.pages.reproduce import headlines, reproduction_labels
     from ..data import Data
 
     out = settings.destination("reproduce")
@@ -58,6 +58,8 @@ def command(settings: ReproduceSettings) -> None:
     for caption, table in headlines(reproduction).items():
         say(caption)
         show_table(table)
+    for name, meaning in reproduction_labels(reproduction).items():
+        say(f"{name}. {meaning}")
     say(f"{reproduction.verdict}\nOpen {out / 'index.html'}")
 
 
@@ -72,7 +74,7 @@ def _run_and_write(settings: ReproduceSettings, data: "Data", out: Path | None) 
 
     published_for(settings.market)  # refuse another market before reading its prices
     seeds = settings.seeds or (settings.seed,)
-    fitting = SignalSettings(**settings.model_dump(include=set(_SIGNAL)) | {"model": NETWORK, "seed": seeds[0]})
+    fitting = SignalSettings(model=NETWORK, seed=seeds[0], **settings.model_dump(include=set(_SIGNAL) - {"seed"}))
     with on_scheduler(settings.scheduler):
         panel = data.panel(history_start(fitting, SIMULATION_START), SIMULATION_END)
         reproduction = reproduce_paper(

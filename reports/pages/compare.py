@@ -6,8 +6,10 @@ from typing import Any
 import pandas as pd
 from markupsafe import Markup
 
-from ..studies.compare import BASELINE, SCORED_SESSIONS, UNTRAINED, Comparison
+from ...feeds.panel import FINDING_COLUMNS
+from ..studies.compare import BASELINE, SCORED_SESSIONS, Comparison
 from .charts import bar_chart, line_chart
+from .heading import audit_labels, data_labels
 from .kit import Format, decimal, number_format, percent, plain, render, table, whole
 
 SPACE_NAMES = {
@@ -62,8 +64,8 @@ def draw_comparison(comparison: Comparison) -> str:
     return render(
         "compare.html",
         title="Clustering methods side by side",
-        subtitle=f"{counted(len(windows), 'training window')} ending {ends}; {seed_list(facts['seeds'])}",
-        labels=_labels(comparison),
+        subtitle=f"{len(windows)} training window{'s' * (len(windows) > 1)} ending {ends}; {seed_list(facts['seeds'])}",
+        labels=comparison_labels(comparison),
         verdict=comparison.verdict,
         sessions=SCORED_SESSIONS,
         space=SPACE_NAMES[facts["space"]],
@@ -87,38 +89,29 @@ def headline(comparison: Comparison) -> pd.DataFrame:
     return pd.DataFrame({MEASURES[name][0]: comparison.summary[name].map(MEASURES[name][1]) for name in columns})
 
 
-def data_labels(facts: Mapping[str, Any]) -> dict[str, str]:
-    if facts["simulated"]:
-        return {"Simulated data": "These prices are made up, and say nothing about any real market."}
-    if not facts["dated_membership"]:
-        return {"Undated membership": "The stocks may be today's survivors. Pass dated membership with --members."}
-    return {}
+def study_labels(facts: Mapping[str, Any]) -> dict[str, str]:
+    return data_labels(facts) | audit_labels(pd.DataFrame(facts["audit"], columns=list(FINDING_COLUMNS)))
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
+def unequal_k(found: pd.Series, asked: float) -> dict[str, str]:
+    """A label for the models whose number of clusters is over 2% from that asked for."""
+    unequal = ", ".join(f"{model} has {plain(count)}" for model, count in found[abs(found / asked - 1) > 0.02].items())
+    return {"Unequal K": f"K is {plain(asked)}, but {unequal}. Every measure depends on it."} if unequal else {}
 
 
 def seed_list(seeds: list[int]) -> str:
     return f"seed{'s' * (len(seeds) > 1)} {', '.join(map(str, seeds))}"
 
 
-def _labels(comparison: Comparison) -> dict[str, str]:
-    labels, summary = data_labels(comparison.facts), comparison.summary.set_index("model")
+def comparison_labels(comparison: Comparison) -> dict[str, str]:
+    labels, summary = study_labels(comparison.facts), comparison.summary.set_index("model")
     if (epochs := comparison.facts.get("settings", {}).get("epochs")) is not None:
         labels["Passes set"] = f"Every network was pre-trained with --epochs {epochs}, not its own number of passes."
-    asked = comparison.windows["k"].mean()
-    unequal = summary["clusters"][((summary["clusters"] / asked - 1).abs() > 0.02) | summary.index.isin(UNTRAINED)]
-    if len(unequal):
-        found = ", ".join(f"{model} has {plain(count)}" for model, count in unequal.items())
-        labels["Unequal K"] = f"K is {plain(asked)}, but {found}. Every measure depends on the number of clusters."
-    if "sectors" in summary.index:
-        labels["Hindsight"] = "Sector labels are not dated, so the sectors model may know of later changes."
-    return labels
+    return labels | unequal_k(summary["clusters"], comparison.windows["k"].mean())
 
 
 def _measures(summary: pd.DataFrame, columns: list[str]) -> Markup | None:
     """A table of the columns that have a value, if any has."""
     known = summary[["model", *columns]].dropna(axis=1, how="all")
-    shown = [MEASURES[name] for name in known]
+    shown = [MEASURES[name] for name in known.columns]
     return table(known.set_axis([title for title, _ in shown], axis=1), dict(shown)) if len(shown) > 1 else None

@@ -10,7 +10,7 @@ from ..studies.published import EPOCHS, METHODS, PUBLISHED, Published
 from ..studies.quality import INDICATORS
 from ..studies.reproduce import Reproduction
 from .charts import line_chart
-from .compare import MEASURES, SPACE_NAMES, data_labels, seed_list
+from .compare import MEASURES, SPACE_NAMES, seed_list, study_labels, unequal_k
 from .kit import Format, number_format, plain, render, table, whole
 
 growth = number_format(".4f")
@@ -33,7 +33,7 @@ def draw_reproduction(reproduction: Reproduction) -> str:
         "reproduce.html",
         title=f"The paper's experiments on the {paper.name}",
         subtitle=f"Trained 2015-01 to 2018-02, observed to 2018-05, held in 2018-06; {seed_list(facts['seeds'])}",
-        labels=_labels(facts, paper),
+        labels=reproduction_labels(reproduction),
         verdict=reproduction.verdict,
         facts=facts,
         paper=paper,
@@ -48,17 +48,17 @@ def headlines(reproduction: Reproduction) -> dict[str, pd.DataFrame]:
     """The paper's two tables as text, under their captions, for a terminal."""
     facts = reproduction.facts
     paper = PUBLISHED[facts["market"]]
-    labels = "".join(f"{name}. {meaning}\n" for name, meaning in _labels(facts, paper).items())
     size = f"{facts['stocks']} stocks (the paper kept {paper.stocks}), K = {facts['k']}"
     return {
-        f"{labels}{paper.numbers['indicators']}: {size}": _indicators(reproduction, "ratios", INDICATORS),
+        f"{paper.numbers['indicators']}: {size}": _indicators(reproduction, "ratios", INDICATORS),
         paper.numbers["pools"]: _pools(reproduction, "ratios")[["Pool", "Threshold", "Paper", "Here", "Stocks"]],
         "What the pools are measured against": _averages(facts, paper),
     }
 
 
-def _labels(facts: Mapping[str, Any], paper: Published) -> dict[str, str]:
-    labels = data_labels(facts)
+def reproduction_labels(reproduction: Reproduction) -> dict[str, str]:
+    facts, fits = reproduction.facts, reproduction.fits
+    paper, labels = PUBLISHED[facts["market"]], study_labels(facts)
     if facts["epochs"] != EPOCHS:
         name = "Fewer passes than the paper" if facts["epochs"] < EPOCHS else "More passes than the paper"
         labels[name] = f"The networks were pre-trained with --epochs {facts['epochs']}, and the paper's with {EPOCHS}."
@@ -66,7 +66,8 @@ def _labels(facts: Mapping[str, Any], paper: Published) -> dict[str, str]:
         labels["Not the paper's K"] = f"K is {facts['k']} here, and {paper.clusters} in the paper."
     if abs(facts["stocks"] / paper.stocks - 1) > 0.1:
         labels["Not the paper's stocks"] = f"{facts['stocks']} stocks are eligible, and the paper kept {paper.stocks}."
-    return labels
+    methods = fits["model"].map(METHODS) + fits["inputs"].map({"ratios": "", "rebased": " on rebased prices"})
+    return labels | unequal_k(fits["clusters"].groupby(methods, sort=False).mean(), facts["k"])
 
 
 def _variant(reproduction: Reproduction, inputs: str, paper: Published) -> dict[str, Any]:
@@ -76,9 +77,9 @@ def _variant(reproduction: Reproduction, inputs: str, paper: Published) -> dict[
     return {
         "space": SPACE_NAMES[inputs],
         "seeds": seed_list(reproduction.facts["seeds" if inputs == "ratios" else "rebased_seeds"]),
-        "common": _table(_indicators(reproduction, inputs, INDICATORS)),
+        "common": _table(_indicators(reproduction, inputs, (*INDICATORS, "clusters"))),
         "own": _table(_indicators(reproduction, inputs, tuple(f"own_{name}" for name in INDICATORS))),
-        "unseen": _table(_indicators(reproduction, inputs, ("coherence", "clusters", "singletons", "largest"))),
+        "unseen": _table(_indicators(reproduction, inputs, ("coherence", "singletons", "largest"))),
         "pools": _table(_pools(reproduction, inputs)),
         "elbow": line_chart(elbow[["sse"]], caption, x_label="K", dots=list(knee.items()), zero=True, legend=False),
         "clusters": _charts(reproduction.lines, inputs),
@@ -93,10 +94,10 @@ def _claims(claims: pd.DataFrame) -> pd.DataFrame:
 
 
 def _indicators(reproduction: Reproduction, inputs: str, names: tuple[str, ...]) -> pd.DataFrame:
-    scores = reproduction.indicators.set_index(["inputs", "indicator", "model"]).sort_index()
+    scores = reproduction.indicators[reproduction.indicators["inputs"] == inputs].set_index("model")
     columns = {}
     for name in names:
-        (title, show), rows = MEASURES[name], scores.loc[inputs].loc[name]
+        (title, show), rows = MEASURES[name], scores[scores["indicator"] == name]
         if rows["published"].notna().any():
             columns[f"{title}, paper"] = rows["published"].map(show)
             title += ", here"

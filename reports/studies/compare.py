@@ -20,6 +20,7 @@ from ...support.arrays import Floats
 from ...support.errors import InputError
 from ...support.progress import track
 from .coherence import coherence
+from .listings import audit_records, audit_table, with_data_facts
 from .quality import INDICATORS, cluster_sizes, sector_agreement, separation, stability
 
 SPACES: dict[str, Callable[[Panel], Floats]] = {
@@ -134,12 +135,12 @@ def compare_models(
     by_window = fits.groupby(["as_of", "model"])["coherence"].mean().unstack()[list(named)]
     windows = pd.DataFrame(map(_describe, universes, counts)).join(by_window, on="as_of")
     about = {
-        **(facts or {}),
+        **with_data_facts(facts or {}, panel),
         "command": "compare",
         "space": space,
         "seeds": list(seeds),
-        "simulated": panel.simulated,
-        "dated_membership": panel.dated_membership,
+        "hindsight": "sectors" in named,
+        "audit": audit_records(audit_table(panel)),
     }
     return Comparison(_summarise(fits, by_window), fits, windows, _size_shares(clusters), clusters, about)
 
@@ -214,5 +215,5 @@ def _summarise(fits: pd.DataFrame, by_window: pd.DataFrame) -> pd.DataFrame:
 def _size_shares(clusters: pd.DataFrame) -> pd.DataFrame:
     size = clusters.groupby(["as_of", "model", "seed", "cluster"])["symbol"].transform("size")
     bands = pd.cut(size, [0, *_SIZE_BANDS.values()], labels=list(_SIZE_BANDS)).rename("size")
-    shares = pd.crosstab(bands, clusters["model"], normalize="columns", dropna=False)[clusters["model"].unique()]
+    shares = pd.crosstab(bands, clusters["model"], normalize="columns", dropna=False)
     return shares.rename_axis(columns=None).reset_index().astype({"size": str})

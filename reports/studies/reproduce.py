@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from ...feeds.panel import Panel
-from ...models.elbow import find_elbow
 from ...signals.cache import FitCache
 from ...signals.fitting import default_cluster_count
 from ...signals.ranking import Signal
@@ -19,7 +18,8 @@ from ...signals.universe import Universe
 from ...strategies.holding import holding_returns
 from ...support.arrays import Floats
 from ...support.errors import InputError
-from .compare import SPACES, compare_models, eligible_universe
+from .compare import compare_models, eligible_universe
+from .figures import cluster_lines, elbow_curve, price_lines
 from .published import (
     EPOCHS,
     METHODS,
@@ -33,7 +33,6 @@ from .published import (
 )
 
 RANDOM_POOLS = 10_000
-_PRICE_LINES, _CLUSTER_CHARTS, _CLUSTER_LINES = 5, 4, 9
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,8 +123,8 @@ def reproduce_paper(
     pool_returns = pd.concat(
         {key: _pool_returns(universe, one, growth, seeds[0]) for key, one in labels}, names=["inputs", "seed", None]
     ).reset_index(["inputs", "seed"])
-    lines = {"": _price_lines(universe, seeds[0])} | {
-        inputs: _cluster_lines(universe, labels.get_group((inputs, first)), paper, first)
+    lines = {"": price_lines(universe, seeds[0])} | {
+        inputs: cluster_lines(universe, labels.get_group((inputs, first)), paper, first)
         for inputs, (first, *_) in variants.items()
     }
     averages = {"equal_weight": float(growth.mean()), "index": index_growth}
@@ -151,7 +150,7 @@ def reproduce_paper(
         fits,
         pool_returns.reset_index(drop=True),
         clusters,
-        _stack({inputs: _elbow(universe, inputs, seeds[0]) for inputs in variants}),
+        _stack({inputs: elbow_curve(universe, inputs, seeds[0]) for inputs in variants}),
         _stack(lines),
         about,
     )
@@ -203,29 +202,36 @@ def _indicators(fits: pd.DataFrame, paper: Published) -> pd.DataFrame:
     keys = ["inputs", "model", "indicator"]
     values = fits.drop(columns="seed").melt(keys[:2], var_name="indicator").groupby(keys, sort=False)["value"]
     spread = values.agg(["mean", "min", "max"]).reset_index()
-    spread.insert(3, "published", spread.join(paper.indicator_table().stack().rename("value"), on=keys[1:])["value"])
-    return spread
+    return _beside(spread, paper.indicator_table(), keys[1:])
 
 
 def _pools(pool_returns: pd.DataFrame, paper: Published) -> pd.DataFrame:
     seeds = pool_returns.groupby(["inputs", "book", "threshold"], sort=False)
     spread = seeds["growth"].agg(["mean", "min", "max"]).join(seeds[["stocks", "p_value"]].mean()).reset_index()
-    printed = paper.pool_table().stack().rename("value")
-    spread.insert(3, "published", spread.join(printed, on=["threshold", "book"])["value"])
-    return spread
+    return _beside(spread, paper.pool_table(), ["threshold", "book"])
+
+
+def _beside(found: pd.DataFrame, printed: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """Add the cell of `printed` whose row and column are named in the two `keys`."""
+    cells = printed.stack().reindex(pd.MultiIndex.from_frame(found[keys]))
+    found.insert(3, "published", cells.to_numpy().tolist())
+    return found
 
 
 def _claims(
     fits: pd.DataFrame, pool_returns: pd.DataFrame, averages: Mapping[str, float | None], paper: Published
 ) -> pd.DataFrame:
     """The paper's "Average" is the published index, so its count against equal weight is unknown."""
-    pools = pool_returns.pivot(index=["inputs", "seed", "threshold"], columns="book", values="growth").sort_index()
+    pools = {
+        key: rows.pivot(index="threshold", columns="book", values="growth")
+        for key, rows in pool_returns.groupby(["inputs", "seed"])
+    }
     found = {
-        key: _conclusions(scores.set_index("model"), pools.loc[key], averages)
+        key: _conclusions(scores.set_index("model"), pools[key], averages)
         for key, scores in fits.groupby(["inputs", "seed"])
     }
     values = pd.concat(found, names=["inputs", "seed", "claim"]).groupby(["inputs", "claim"], sort=False)
-    claims = values.agg(["min", "max"]).reset_index()
+    claims = pd.DataFrame(values.agg(["min", "max"])).reset_index()
     printed = _conclusions(paper.indicator_table(), paper.pool_table(), {"index": paper.average})
     claims.insert(2, "published", claims["claim"].map(printed))
     return claims
@@ -238,41 +244,7 @@ def _conclusions(scores: pd.DataFrame, pools: pd.DataFrame, averages: Mapping[st
     wins = {
         f"buy_over_{name}": np.nan if rival is None else (pools["buy"] > rival).sum() for name, rival in rivals.items()
     }
-    return pd.Series({**ranks, **wins})
-
-
-def _elbow(universe: Universe, inputs: str, seed: int) -> pd.DataFrame:
-    elbow = find_elbow(SPACES[inputs](universe.training_bars()), seed)
-    return pd.DataFrame({"clusters": elbow.clusters, "sse": elbow.sse, "chosen": elbow.clusters == elbow.knee})
-
-
-def _price_lines(universe: Universe, seed: int) -> pd.DataFrame:
-    panel, drawn = universe.panel, np.sort(np.random.default_rng(seed).permutation(universe.columns)[:_PRICE_LINES])
-    closes = pd.DataFrame(panel.close[:, drawn], panel.dates, panel.symbols[drawn])
-    return _long({"Closing prices": closes.loc[TRAINING_START:SIMULATION_END]})
-
-
-def _cluster_lines(universe: Universe, labels: pd.Series, paper: Published, seed: int) -> pd.DataFrame:
-    """Clusters of two or more drawn at random, then those of the stocks that the paper names."""
-    bars, sizes = universe.training_bars(), labels.value_counts().sort_index()
-    prices = pd.DataFrame(SPACES["rebased"](bars).T, bars.dates[1:], bars.symbols)
-    drawn = np.random.default_rng(seed).permutation(sizes.index[sizes > 1])[:_CLUSTER_CHARTS]
-    titles = dict.fromkeys(drawn, "Drawn at random")
-    named = labels[labels.index.isin(paper.named_cluster)]
-    titles |= {cluster: f"Holds {', '.join(symbols.index)}" for cluster, symbols in named.groupby(named)}
-    charts = {}
-    for cluster, title in titles.items():
-        members = labels.index[labels == cluster]
-        shown = sorted(members, key=lambda symbol: symbol not in named)[:_CLUSTER_LINES]
-        extent = f"{len(shown)} of its {len(members)} stocks" if len(shown) < len(members) else f"size {len(members)}"
-        charts[f"{title}: cluster {cluster}, {extent}"] = prices[shown]
-    return _long(charts)
-
-
-def _long(charts: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-    columns = ["chart", "date", "symbol", "price"]
-    rows = [lines.rename_axis(index="date", columns="symbol").stack().rename("price") for lines in charts.values()]
-    return pd.concat(rows, keys=list(charts), names=["chart"]).reset_index() if rows else pd.DataFrame(columns=columns)
+    return pd.Series(ranks.to_dict() | wins)
 
 
 def _stack(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:

@@ -7,12 +7,12 @@ import pytest
 from sklearn.cluster import AgglomerativeClustering
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 
-from clusterpick.app.commands.compare import compare
-from clusterpick.app.cli import main
+from clusterpick.app import compare
 from clusterpick.feeds import simulate_market
-from clusterpick.reports import read_study, redraw_study
+from clusterpick.reports import read_study
 from clusterpick.signals import SignalSettings, signal_as_of
 from clusterpick.support import InputError
+from tests.kit.command_line import run_command
 from tests.kit.panels import panel_of_closes, with_another_future
 
 # A network that has had one pass loses clusters, and says so.
@@ -126,12 +126,13 @@ def test_too_few_later_days_shorten_or_drop_coherence(observe, scored, tmp_path)
 
 def test_a_handful_of_odd_stocks_without_sectors_gives_a_page(tmp_path):
     closes = CLOSES.iloc[:, :3].assign(TWIN=CLOSES.iloc[:, 0], ZERO=5.0)
-    comparison = compare(**QUICK | {"prices": panel_of_closes(closes), "out": tmp_path})
+    doubt = {"date": pd.NaT, "symbol": "", "kind": "splits", "severity": "doubtful", "detail": "Never adjusted."}
+    comparison = compare(**QUICK | {"prices": panel_of_closes(closes, findings=pd.DataFrame([doubt])), "out": tmp_path})
     labels = labels_of(comparison, "2020-12-31", "ward")
     assert labels["TWIN"] == labels.iloc[0]
     assert comparison.fits["sector_ami"].isna().all()
     page = (tmp_path / "index.html").read_text()
-    assert all(text in page for text in ("--sectors", "Undated membership"))
+    assert all(text in page for text in ("--sectors", "Never adjusted."))
 
 
 @pytest.mark.parametrize(
@@ -151,18 +152,17 @@ def test_bad_input_names_its_cause(options, message):
         compare(**QUICK | options)
 
 
-def test_the_command_writes_a_folder_that_repeats_and_redraws(tmp_path, capsys):
-    def run(*words):
-        with pytest.raises(SystemExit, match="0"):
-            main(list(map(str, words)))
-
+def test_the_command_writes_a_folder_that_repeats_and_redraws(tmp_path):
     prices, first, second = tmp_path / "prices.csv", tmp_path / "first", tmp_path / "second"
     MARKET.to_frame().to_csv(prices, index=False)
-    run("compare", "--prices", prices, "--models", "ward,kmeans", "--train", "6m", "--jobs", 1, "--out", first)
-    assert read_study(first).verdict in capsys.readouterr().out
+    options = ["--prices", prices, "--models", "ward,kmeans", "--train", "6m", "--jobs", 1]
+    status, printed = run_command("compare", *options, "--out", first)
+    assert status == 0
+    assert read_study(first).verdict in printed
     assert json.loads((first / "run.json").read_text())["seeds"] == [0, 1]
-    run("compare", "--config", first / "config.toml", "--jobs", 1, "--out", second)
     page = (first / "index.html").read_text()
+    assert all("Survivorship bias" in text for text in (printed, page))
+    run_command("compare", "--config", first / "config.toml", "--jobs", 1, "--out", second)
     (first / "index.html").unlink()
-    redraw_study(first)
+    run_command("report", first)
     assert (first / "index.html").read_text() == page == (second / "index.html").read_text()

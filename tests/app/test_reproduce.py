@@ -7,14 +7,14 @@ import pandas as pd
 import pytest
 from sklearn.metrics import calinski_harabasz_score
 
-from clusterpick.app.commands.reproduce import reproduce
-from clusterpick.app.cli import main
+from clusterpick.app import reproduce
 from clusterpick.feeds import simulate_market
 from clusterpick.reports import read_study, redraw_study
 from clusterpick.reports.studies.published import PUBLISHED
 from clusterpick.signals import Signal
 from clusterpick.strategies import TradingSettings, run_backtest
 from clusterpick.support import InputError
+from tests.kit.command_line import run_command
 
 # A network that has had one pass loses clusters, and says so.
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -138,14 +138,13 @@ def test_empty_pools_are_not_shown_as_a_return(tmp_path):
     assert "Variant" not in page
 
 
-def test_the_command_prints_both_tables_and_its_config_repeats_it(tmp_path, capsys):
+def test_the_command_prints_both_tables_and_its_config_repeats_it(tmp_path):
     prices = tmp_path / "prices.csv"
     simulate_market(6, "2014-12-01", "2018-06-30", messy=False).to_frame().to_csv(prices, index=False)
     first = ["--market", "sp500", "--prices", str(prices), "--epochs", "0", "--rebased-seeds", "0", "--threads", "1"]
     for out, words in {"first": first, "second": ["--config", str(tmp_path / "first" / "config.toml")]}.items():
-        with pytest.raises(SystemExit, match="0"):
-            main(["reproduce", *words, "--jobs", "1", "--out", str(tmp_path / out)])
-        printed = capsys.readouterr().out
+        status, printed = run_command("reproduce", *words, "--jobs", 1, "--out", tmp_path / out)
+        assert status == 0
         assert all(text in printed for text in ("6 stocks (the paper kept 478)", "1.0113", "Fewer passes"))
     assert (tmp_path / "first" / "index.html").read_text() == (tmp_path / "second" / "index.html").read_text()
 
