@@ -113,7 +113,11 @@ def _holes(grid: Grid) -> Iterator[Finding]:
 
 def _short_histories(grid: Grid, has_bar: Flags) -> Iterator[Finding]:
     for symbol, bars in zip(grid.symbols, np.count_nonzero(has_bar, axis=0).tolist(), strict=True):
-        if bars < SHORT_HISTORY:
+        if not bars:
+            yield Finding(
+                "no_bars", "doubtful", f"{symbol} has no bars: only suspensions, or a failed download.", symbol
+            )
+        elif bars < SHORT_HISTORY:
             detail = (
                 f"Only {bars} bars of history; a stock is eligible once it has bars on most of the training window."
             )

@@ -19,13 +19,10 @@ def refuse_above(limit: int, size: int, unit: str, source: object) -> None:
         )
 
 
-def unpacking_limit(packed_bytes: int) -> int:
-    return min(max(packed_bytes * MAX_PACKING, _ALWAYS_UNPACKED), MAX_BYTES)
-
-
 def check_unpacked(unpacked_bytes: int, packed_bytes: int, source: object) -> None:
-    if unpacked_bytes > (limit := unpacking_limit(packed_bytes)):
+    refuse_above(MAX_BYTES, unpacked_bytes, "bytes unpacked", source)
+    if unpacked_bytes > max(packed_bytes * MAX_PACKING, _ALWAYS_UNPACKED):
         raise InputError(
-            f"{source} is too large: it unpacks to more than {limit:,} bytes, the limit for a packed file of its size."
+            f"{source} is too large: it unpacks to more than {MAX_PACKING} times its size, which is the limit."
             " If it really holds prices, give them as plain CSV or Parquet."
         )

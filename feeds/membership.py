@@ -39,6 +39,8 @@ def read_members(source: Source, market: Market = "other", **reading: Any) -> pd
         if len(unnamed := np.setdiff1d(np.flatnonzero(~np.isnat(column)), rows)):
             raise InputError(f"{table.where(unnamed[0])} has a date but no symbol. Fill it in, or delete the row.")
     if "date" in days:
+        if "change" in roles:
+            raise InputError(f"{table.source} lists changes, not members. Give the columns symbol, start and end.")
         return _from_lists(table, [written[row] for row in rows], days["date"][rows], market)
     symbols = _spelled([written[row] for row in rows], market, table)
     spells = pd.DataFrame({"symbol": symbols, **{role: days[role][rows] for role in ("start", "end") if role in days}})

@@ -20,7 +20,7 @@ _ALREADY_SPELLED = re.compile(r"[A-Z]+|[0-9]{6}\.S[HZ]")
 _US_LISTING = re.compile(r"^(?:NYSE|NASDAQ|AMEX):\s*|[. ]US(?: EQUITY)?$")
 _SHARE_CLASS = re.compile(r"^([A-Z]{1,5})[-/_ ]([A-CK])$")
 _FILE_NAME_FILLER = re.compile(
-    r"(?i)(historical|history|stock|daily|share)?(data|prices?|quotes?|bars)?|ohlcv?|eod|1?d|us|nyse|nasdaq|to|copy"
+    r"(?i)(historical|history|stock|daily|share)?(data|prices?|quotes?|bars)?|ohlcv?|eod|1d|(?-i:d)|us|nyse|nasdaq|to|copy"
     r"|adj(usted)?|raw|[qh]fq|(19|20)\d\d(-?\d\d){0,2}|\(\d+\)|-"
 )
 
@@ -52,8 +52,9 @@ def symbol_in_name(name: str) -> str:
     """The symbol in the name of a file or sheet, such as ``AAPL Historical Data`` or ``daily_sh600519``."""
     if code := _CODE_WITH_EXCHANGE.search(name.upper()) or _BARE_A_SHARE.search(name.upper()):
         return code[0]
-    words = re.split(r"[_\s]+", re.sub(r"(?i)(?<![A-Z])([A-Z]{1,5})[_ ]([A-CK])(?![A-Z\d])", r"\1.\2", name).strip())
+    words = re.split(r"[_\s]+|-(?=[A-Z]?[a-z]{4}|\d{4})|(?<=[a-z]{5})-", name.strip())
     telling = [word for word in words if not _FILE_NAME_FILLER.fullmatch(word)]
+    telling = re.sub(r"\b([A-Z]{1,5}) ([A-CK])$|\b([a-z]{1,4}) ([a-ck])$", r"\1\3.\2\4", " ".join(telling)).split()
     capitals = [word for word in telling or words if word.isupper()]
     return capitals[0] if len(capitals) == 1 else "_".join(telling or words[:1])
 

@@ -12,18 +12,18 @@ from .panel import BAR_COLUMNS, carry_forward
 
 _RANGE = ("open", "high", "low")
 _ROUNDING = 0.005  # of a price; vendors' opens and closes stray this far outside the day's range
-_FIRST_SESSIONS = 20
+_FIRST_SESSIONS = 10  # mislabelled columns show from the start
 
 
 def validate(grid: Grid) -> None:
     """Leave the grid with every one of the `BAR_COLUMNS`, as `Panel` describes them, on real sessions only."""
     _refuse_negative_prices(grid)
+    _refuse_other_periods(grid)
     suspended = _blank_missing_bars(grid)
     _keep_out_impossible_bars(grid)
     if "is_st" in grid.values:
         grid.values["is_st"] = carry_forward(grid.values["is_st"])
     _drop_false_sessions(grid, suspended)
-    _refuse_other_periods(grid)
     no_bar = np.isnan(grid.values["close"])
     for field in BAR_COLUMNS:
         np.copyto(grid.values[field], np.nan, where=no_bar)
@@ -59,10 +59,12 @@ def _blank_missing_bars(grid: Grid) -> Flags:
     close[:, adjusted_only] = values["adj_close"][:, adjusted_only]
     for field in _RANGE:  # they would be in other units
         values[field][:, adjusted_only] = np.nan
-    suspended = (close == 0).any(1)
+    if (stated := values.get("previous_close")) is not None:
+        # After a row that lacks its close, the stated one differs from the last known one by that day's return.
+        stated[1:][np.isnan(close[:-1]) & (stated[:-1] > 0)] = np.nan
+    suspended, unpriced = (close == 0).any(1), np.isnan(close) & (volume > 0)
     for field in (*_RANGE, "close", "adj_close"):
         np.copyto(values[field], np.nan, where=values[field] == 0)
-    unpriced = np.isnan(close) & (volume > 0) & ~suspended[:, None]
     for session in np.flatnonzero(unpriced.any(1)):
         symbols = grid.symbols[unpriced[session]]
         detail = f"Volume but no close for {some_of(symbols)}; the day counts as missing."
@@ -114,10 +116,8 @@ def _drop_false_sessions(grid: Grid, suspended: Flags) -> None:
     """A date is no session if only a sliver of the stocks have bars, or if it is a weekend and few prices moved."""
     close = grid.values["close"]
     bars = np.count_nonzero(~np.isnan(close), axis=1)
-    if not bars.any():
-        if not suspended.any():
-            raise InputError(f"{grid.source} has dates but no prices. If it was downloaded, the download failed.")
-        grid.findings.append(Finding("no_bars", "doubtful", "Every row is a suspension, so there is nothing to trade."))
+    if not (bars.any() or suspended.any()):
+        raise InputError(f"{grid.source} has dates but no prices. If it was downloaded, the download failed.")
     weekday = (grid.dates.day_of_week < 5) & (bars > 0)
     counts = pd.Series(bars[weekday], np.flatnonzero(weekday))
     usual = counts.rolling(5, min_periods=1).median().reindex(range(len(bars))).ffill().shift().fillna(0).to_numpy()
@@ -149,7 +149,7 @@ def _postpone_actions(grid: Grid, real: Flags) -> None:
 
 
 def _refuse_other_periods(grid: Grid) -> None:
-    first = grid.dates[: 3 * _FIRST_SESSIONS].to_series()
+    first = grid.dates[:60].to_series()
     if len(first) >= 12 and (days := first.diff().dt.days.quantile(0.1)) >= 5:
         raise InputError(f"The dates in {grid.source} are {days:.0f} days apart or more. Export daily prices.")
 

@@ -61,7 +61,7 @@ def read_dates(column: pa.ChunkedArray, where: Where, order: DateOrder | None = 
     if pa.types.is_timestamp(column.type):
         moments = (pc.local_timestamp(column) if column.type.tz else column).to_numpy()
         days = moments.astype("datetime64[D]")
-        if not len(days) or moments[0] == days[0]:
+        if not column.type.tz and (moments[:50] == days[:50]).all():
             return np.asarray(days)
         return _exchange_days(days, (moments - days).astype("timedelta64[m]").view(np.int64))
     if pa.types.is_date(column.type) or is_text(column):
@@ -77,18 +77,11 @@ def read_dates(column: pa.ChunkedArray, where: Where, order: DateOrder | None = 
     return _exchange_days(days, readings[:, 3])[rows]
 
 
-def weekdays(days: Days) -> NDArray[np.int64]:
-    """Monday is 0."""
-    return (days.view(np.int64) + 3) % 7
-
-
 def _exchange_days(days: Days, minutes: NDArray[np.int64]) -> Days:
     """Midnight in Shanghai is 16:00 the day before in UTC. Weeks that run from Sunday to Thursday give that away."""
-    dated = ~np.isnat(days)
-    if not ((minutes[dated] >= 11 * 60) & (minutes[dated] % 30 == 0)).all():
-        return days
-    seen = np.bincount(weekdays(days[dated]), minlength=7)
-    return days + np.timedelta64(1, "D") if seen[6] and not seen[4] else days
+    late = ~np.isnat(days) & (minutes >= 11 * 60) & (minutes % 30 == 0)
+    seen = np.bincount((days[late].view(np.int64) + 3) % 7, minlength=7)  # from Monday
+    return days + late.astype("timedelta64[D]") if seen[6] and not seen[4] else days
 
 
 def _settle_order(
@@ -154,5 +147,5 @@ def _day(year: str, month: str, day: str) -> int:
         full_year = {4: int(year), 2: int(year) + (2000 if int(year) < 60 else 1900)}[len(year)]
         number = _MONTHS.index(month[:3]) + 1 if month.isalpha() else int(month)
         return (date(full_year, number, int(day)) - _EPOCH).days if len(day) <= 2 else _NO_DAY
-    except (KeyError, ValueError):
+    except (KeyError, OverflowError, ValueError):
         return _NO_DAY

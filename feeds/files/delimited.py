@@ -21,6 +21,7 @@ from .table import HEADER_SEARCH_ROWS, Header, Row, Table, find_header, table_fr
 
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "gb18030", "cp1252"]
 _SEPARATORS = ",;\t|"
+_NULLS = ["", "null", "None", "NA", "N/A", "#N/A", "-", "--"]
 _PLAIN_ROWS = 4
 _BLOCK_BYTES = 2**23
 _DECIMAL, _DECIMAL_OR_WHOLE = re.compile(r"\d+\.\d+"), re.compile(r"\d+\.?\d*")
@@ -47,6 +48,8 @@ class Text:
 
 
 def open_text(source: str, name: str, data: bytes, vocabulary: Vocabulary) -> Text:
+    if len(data) > MAX_BARS:
+        refuse_above(MAX_BARS, data.count(b"\n"), "rows", source)
     # Tables of digits look like noise to the library, hence the high threshold.
     decoded = charset_normalizer.from_bytes(
         data, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False
@@ -54,8 +57,6 @@ def open_text(source: str, name: str, data: bytes, vocabulary: Vocabulary) -> Te
     if decoded is None:
         raise InputError(f"{source} is not text. Save it as CSV in UTF-8, as Excel or as Parquet.")
     data = decoded.output()
-    if len(data) > MAX_BARS:
-        refuse_above(MAX_BARS, data.count(b"\n"), "rows", source)
     lines = list(islice(_lines(data), _PLAIN_ROWS))
     if not _starts_plainly(lines):
         lines = list(islice(_lines(data), HEADER_SEARCH_ROWS))
@@ -125,7 +126,11 @@ def _find_separator(source: str, lines: Sequence[str], vocabulary: Vocabulary) -
 def _is_plain_number(label: str, cell: str) -> bool:
     role = role_of(label)
     pattern = _DECIMAL_OR_WHOLE if role else _DECIMAL
-    return role not in ("date", "symbol", "name", *FLAGS) and bool(pattern.fullmatch(cell))
+    return (
+        bool(label)
+        and role not in ("date", "symbol", "name", *FLAGS)
+        and bool(cell in _NULLS or pattern.fullmatch(cell))
+    )
 
 
 def _end_of_body(data: bytes, separator: str) -> int:
@@ -162,7 +167,7 @@ def _read_even_rows(body: memoryview, dialect: _Dialect) -> list[pa.ChunkedArray
     )
     for numeric in dict.fromkeys((dialect.numeric, (False,) * len(names))):
         types = {name: pa.float64() if number else pa.string() for name, number in zip(names, numeric, strict=True)}
-        converting = arrow_csv.ConvertOptions(column_types=types, null_values=["", "null"], check_utf8=False)
+        converting = arrow_csv.ConvertOptions(column_types=types, null_values=_NULLS, check_utf8=False)
         try:
             return list(arrow_csv.read_csv(pa.py_buffer(body), reading, parsing, converting).columns)
         except pa.ArrowInvalid:

@@ -1,13 +1,16 @@
 """Which column of a price table holds what: long, wide, or several columns for each stock."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
+from ...support.arrays import Floats
 from ...support.errors import InputError
 from ..findings import some_of
 from ..symbols import symbol_in_name
@@ -50,7 +53,7 @@ def labelled(table: Table, columns: Sequence[str]) -> Table:
     if set("ohlc") <= set(table.labels):
         return replace(table, labels=[_LETTERS.get(label, label) for label in table.labels])
     dated = [at for at, label in enumerate(table.labels) if is_date(label)]
-    if 2 * len(dated) > len(table.labels) and dated[0] > 0 and not holds_dates(table.columns[0]):
+    if len(dated) < len(table.labels) < 2 * len(dated):
         return _turned_over(table, dated)
     return table
 
@@ -58,7 +61,7 @@ def labelled(table: Table, columns: Sequence[str]) -> Table:
 def find_layout(table: Table) -> Layout:
     date = _date_column(table)
     labels = ["" if at == date else label for at, label in enumerate(table.labels)]
-    if by_stock := _fields_by_stock(labels, table.other_labels, date):
+    if by_stock := _fields_by_stock(table, labels, date):
         return Layout(date, None, {symbol: _fields(table, row) for symbol, row in by_stock.items()})
     roles = find_roles(labels)
     if _is_wide(labels, roles):
@@ -67,16 +70,28 @@ def find_layout(table: Table) -> Layout:
         field = next((role for role in named if role and role not in _KEYS), "close")
         stocks = [(label, at) for at, label in enumerate(labels) if label and not _is_spare_index(label)]
         stocks = [(label, at) for label, at in stocks if field in FLAGS or not _holds_words(table.columns[at])]
-        if len(dict(stocks)) < len(stocks):
-            twice = {label for label, at in stocks if dict(stocks)[label] != at}
-            raise InputError(f"{table.source} has more than one column for {some_of(sorted(twice))}. Keep one.")
+        if twice := [label for label, count in Counter(label for label, _ in stocks).items() if count > 1]:
+            raise InputError(f"{table.source} has more than one column for {some_of(twice)}. Keep one.")
         return Layout(date, None, {label: {field: at} for label, at in stocks})
     fields = _fields(table, dict(enumerate(labels)))
     if not fields.keys() & {"close", "adj_close"}:
-        raise InputError(
-            f"{table.source} has no close column among {some_of(filter(None, table.labels), 12)}. {_NAME_THE_COLUMNS}."
-        )
+        raise _no_column(table, "close")
     return Layout(date, _symbol_column(table, roles, date), {symbol_in_name(table.name) or "STOCK": fields})
+
+
+def refuse_fields_as_stocks(table: Table, layout: Layout, numbers: Mapping[int, Floats]) -> None:
+    """Open, high and low under labels in another language would pass for three stocks. They keep too close together."""
+    labels = [label for label in layout.stocks if not re.fullmatch(r"[-.^\w]{1,5}|[-.^A-Z\d]+", label, re.ASCII)]
+    if not labels or not 3 <= len(layout.stocks) == len(numbers) <= 12:
+        return
+    prices = pd.DataFrame(numbers)
+    if any(((prices.div(prices[at], axis=0) - 1).abs().median() < 0.02).sum() >= 3 for at in numbers):
+        raise _no_column(table, "close")
+
+
+def _no_column(table: Table, role: str) -> InputError:
+    labels = some_of(filter(None, table.labels), 12)
+    return InputError(f"{table.source} has no {role} column among {labels}. {_NAME_THE_COLUMNS}.")
 
 
 def _date_column(table: Table) -> int:
@@ -85,16 +100,16 @@ def _date_column(table: Table) -> int:
         sorted((meaning(label), at) for at, label in enumerate(row)) for row in (table.labels, *table.other_labels)
     )
     named = [at for row in ranked for (role, _), at in row if role == "date"]
-    if len(named) == 1 and role_of(table.labels[named[0]]) == "date":
+    if named and table.labels[named[0]].lower() == "date":  # DAY and DT are stocks too, so they need a look
         return named[0]
     blank = [at for at, label in enumerate(table.labels) if not label or _is_spare_index(label) or label[0] == "("]
     blank.sort(key=lambda at: str(table.columns[at][0]).isdigit())  # row numbers can pass for serial dates
     corner = [0] if table.other_labels or role_of(table.labels[0]) else []
     found = next((at for at in (*named, *blank, *corner) if holds_dates(table.columns[at])), None)
+    if found is None and named and role_of(table.labels[named[0]]) == "date":
+        return named[0]  # so that the message shows the cell that is no date
     if found is None:
-        raise InputError(
-            f"{table.source} has no date column among {some_of(filter(None, table.labels), 12)}. {_NAME_THE_COLUMNS}."
-        )
+        raise _no_column(table, "date")
     return found
 
 
@@ -122,12 +137,17 @@ def _fields(table: Table, labels: dict[int, str]) -> dict[str, int]:
             raise InputError(
                 f"{table.source} has more than one {role} column. {_NAME_THE_COLUMNS}, with - to skip one."
             )
-    return {role: positions[at[0]] for role, at in roles.items()}
+    fields = {role: positions[at[0]] for role, at in roles.items()}
+    adjusted = {role: fields.pop(f"adj_{role}") for role in ("open", "high", "low") if f"adj_{role}" in fields}
+    if adjusted and "adj_close" in fields and "close" not in fields:  # then the adjusted bar is the only whole one
+        fields = {role: at for role, at in fields.items() if role not in ("open", "high", "low")}
+        return fields | adjusted | {"close": fields["adj_close"]}
+    return fields
 
 
-def _fields_by_stock(labels: Row, other_labels: Sequence[Row], date: int) -> dict[str, dict[int, str]]:
+def _fields_by_stock(table: Table, labels: Row, date: int) -> dict[str, dict[int, str]]:
     """For each stock, its columns' labels, where the header names both the stock and the field."""
-    pairs = _stacked_pairs(labels, other_labels, date)
+    pairs = _stacked_pairs(table, labels, date)
     if not pairs and {"close", "adj_close"}.isdisjoint(map(role_of, labels)):
         pairs = [_split_label(label) for label in labels]
     stocks: dict[str, dict[int, str]] = {}
@@ -138,16 +158,17 @@ def _fields_by_stock(labels: Row, other_labels: Sequence[Row], date: int) -> dic
     return stocks if priced else {}
 
 
-def _stacked_pairs(labels: Row, other_labels: Sequence[Row], date: int) -> list[tuple[str, str]]:
+def _stacked_pairs(table: Table, labels: Row, date: int) -> list[tuple[str, str]]:
     """Another header row holds symbols if its own label says so, or if it tells repeated fields apart."""
-    for row in other_labels:
+    for row in table.other_labels:
         symbols = _spread(["" if at == date else cell for at, cell in enumerate(row)])
         pairs = [
             pair if at != date and (labels[at] or row[at]) else ("", "")
             for at, pair in enumerate(zip(symbols, _spread(labels), strict=True))
         ]
         whole = [pair for pair in pairs if all(pair)]
-        if role_of(row[date]) == "symbol" or len({field for _, field in whole}) < len(set(whole)) == len(whole):
+        tells_apart = len({field for _, field in whole}) < len(set(whole)) == len(whole)
+        if table.in_levels or tells_apart or role_of(row[date]) == "symbol":
             return pairs
     return []
 
@@ -190,7 +211,7 @@ def _spread(row: Row) -> list[str]:
 
 
 def _turned_over(table: Table, dated: list[int]) -> Table:
-    symbols = find_roles(table.labels).get("symbol", [0])[0]
+    symbols = find_roles(table.labels).get("symbol", sorted(set(range(len(table.labels))) - set(dated)))[0]
     texts, rows = distinct(table.columns[symbols])
     cells = pa.chunked_array([chunk for at in dated for chunk in table.columns[at].cast(pa.string()).chunks])
     days = pa.chunked_array([[table.labels[at] for at in dated]])

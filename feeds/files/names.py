@@ -26,6 +26,13 @@ _SYMBOL = (
 )
 _NAME = "name security company 股票名称 证券名称 股票简称 证券简称 名称"
 
+
+def _adjusted(english: str, chinese: str) -> str:
+    names = ((english, ("adj", "adjusted", "hfq", "qfq")), (chinese, ("后复权", "复权", "前复权")))
+    forms = ("{how}{name}", "{name}{how}", "{how}{name}price", "{how}{name}价", "{name}价{how}")
+    return " ".join(form.format(name=name, how=how) for name, ways in names for how in ways for form in forms)
+
+
 PRICES = Vocabulary(
     date=_DATE,
     symbol=_SYMBOL,
@@ -34,11 +41,12 @@ PRICES = Vocabulary(
     high="high highprice highestprice highest dayhigh pxhigh hiprc 最高 最高价",
     low="low lowprice lowestprice lowest daylow pxlow loprc 最低 最低价",
     close="close closeprice closingprice closing closelast unadjustedclose rawclose pxlast clsprc 收盘 收盘价 今收"
-    " last lastprice price 最新价 价格",
-    adj_close="adjclose adjustedclose closeadj closeadjusted adjcloseprice adjustedcloseprice adjustedclosingprice"
-    " adjusted adjprice adjustedprice closehfq hfqclose closeqfq qfqclose 后复权收盘价 收盘价后复权 收盘后复权"
-    " 复权收盘价"
-    " 收盘价复权 前复权收盘价 收盘价前复权 收盘前复权 后复权价 复权价 前复权价",
+    " last lastprice price prices 最新价 价格",
+    adj_close=_adjusted("close", "收盘")
+    + " adjustedclosingprice adjusted adjprice adjustedprice 后复权价 复权价 前复权价",
+    adj_open=_adjusted("open", "开盘"),
+    adj_high=_adjusted("high", "最高"),
+    adj_low=_adjusted("low", "最低"),
     volume="volume vol totalvolume tradevolume tradedvolume volumetraded sharestraded totaltradedquantity pxvolume"
     " turnovervol dnshrtrd 成交量 成交股数 交易量 总手",
     amount="amount money amt totalturnover turnovervalue dnvaltrd 成交额 成交金额 金额",
@@ -60,11 +68,12 @@ MEMBERS = Vocabulary(
     end="end enddate to todate dateto validto thru until outdate optout exit exitdate removed dateremoved left"
     " 剔除日期 剔除时间 调出日期 结束日期 截止日期",
     date=_DATE,
+    change="action change event add remove 变动方式",
 )
 SECTORS = Vocabulary(
     symbol=_SYMBOL,
     name=_NAME,
-    sector="sector gicssector sectorname industry industryname gicsindustry group 一级行业 申万一级行业 行业"
+    sector="sector sectors gicssector sectorname industry industryname gicsindustry group 一级行业 申万一级行业 行业"
     " 所属行业 行业名称 板块",
 )
 

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Mapping
+from itertools import compress
 from typing import Any, TypeVar
 
 import numpy as np
@@ -25,19 +26,10 @@ _SCALES = {"k": 1e3, "m": 1e6, "b": 1e9, "万": 1e4, "亿": 1e8}
 _SCALE = f"[{''.join(_SCALES)}]"
 _NUMBER = re.compile(rf"[-+]?[.,]?\d(?:[\d.,]*\d)?\.?(?:e[-+]?\d+)?{_SCALE}?")
 _FLAGS = {
-    **dict.fromkeys(("1", "1.0", "true", "t", "yes", "y", "st", "*st", "是"), 1.0),
+    **dict.fromkeys(("1", "1.0", "true", "t", "yes", "y", "st", "*st", "是", "停牌"), 1.0),
     **dict.fromkeys(("0", "0.0", "false", "f", "no", "n", "否"), 0.0),
 }
-_STATUS = {
-    "交易": 1.0,
-    "正常": 1.0,
-    "正常交易": 1.0,
-    "复牌": 1.0,
-    "停牌": 0.0,
-    "停牌一天": 0.0,
-    "suspended": 0.0,
-    "trading": 1.0,
-}
+_HALTED = ("0", "0.0", "false", "no", "suspended", "halted", "停牌", "停牌一天", "连续停牌", "否")
 
 
 def _spelling(decimal: str, thousands: str) -> str:
@@ -58,13 +50,15 @@ def is_text(column: pa.ChunkedArray) -> bool:
 
 def distinct(column: pa.ChunkedArray) -> tuple[list[str], NDArray[np.int32]]:
     """The column's different cells as trimmed text, and each row's position among them."""
-    if not pa.types.is_dictionary(column.type):
-        column = column.dictionary_encode()
-    encoded = column.unify_dictionaries().combine_chunks()
-    texts = ["" if cell is None else str(cell).strip() for cell in encoded.dictionary.to_pylist()]
-    if not encoded.null_count:
-        return texts, encoded.indices.to_numpy().astype(np.int32, copy=False)
-    return [*texts, ""], encoded.indices.cast(pa.int32()).fill_null(len(texts)).to_numpy()
+    encoded = column if pa.types.is_dictionary(column.type) else column.dictionary_encode()
+    encoded = encoded.unify_dictionaries().combine_chunks()
+    texts = ["" if cell is None else str(cell).strip() for cell in [*encoded.dictionary.to_pylist(), None]]
+    rows = encoded.indices.cast(pa.int32()).fill_null(len(texts) - 1).to_numpy()
+    used = np.zeros(len(texts), bool)
+    used[rows] = True
+    if not used[:-1].all():  # a categorical column remembers values that it no longer holds
+        rows = (np.cumsum(used, dtype=np.int32) - 1)[rows]
+    return list(compress(texts, used)), rows
 
 
 def read_flags(column: pa.ChunkedArray, where: Where, *, status: bool = False) -> Floats:
@@ -72,8 +66,9 @@ def read_flags(column: pa.ChunkedArray, where: Where, *, status: bool = False) -
     if pa.types.is_boolean(column.type):
         return _floats(column)
     texts, rows = distinct(column)
-    meanings = dict.fromkeys(BLANKS, np.nan) | _FLAGS | (_STATUS if status else {"停牌": 1.0})
-    flags = np.array([meanings.get(text.lower(), -1.0) for text in texts])[rows]
+    if status:  # vendors have many words for a day of trading
+        return np.array([float(text.lower() not in _HALTED) for text in texts])[rows]
+    flags = np.array([np.nan if text.lower() in BLANKS else _FLAGS.get(text.lower(), -1.0) for text in texts])[rows]
     if (flags < 0).any():
         row = int(np.argmax(flags < 0))
         raise InputError(f"{where(row)}: {texts[rows[row]][:40]!r} is neither yes nor no. Write 1 or 0.")

@@ -19,7 +19,7 @@ from ..findings import Finding
 from ..limits import MAX_BARS, MAX_STOCKS, refuse_above
 from ..settings import ReadingSettings
 from .dates import Days, read_dates
-from .layout import Layout, find_layout, labelled
+from .layout import Layout, find_layout, labelled, refuse_fields_as_stocks
 from .names import FLAGS, PRICES, shares_per_unit
 from .numbers import Where, distinct, is_number, read_flags, read_numbers
 from .sources import Source, frame_tables, list_files, read_files
@@ -99,6 +99,7 @@ def _read_table(table: Table, settings: ReadingSettings) -> Iterator[Rows]:
         separator=table.separator,
     )
     numbers |= {at: read_flags(column(at), where, status=fields[at] == "trading") for at in fields.keys() - numbers}
+    refuse_fields_as_stocks(table, layout, numbers)
     for symbol, positions in layout.stocks.items():
         values = {field: numbers[at] for field, at in positions.items()}
         findings = _volume_in_shares(values, table.labels[positions.get("volume", 0)], settings)
@@ -150,8 +151,8 @@ def _volume_in_shares(values: dict[str, Floats], label: str, settings: ReadingSe
     if "volume" not in values:
         return ()
     unit = {"shares": 1, "lots": _LOT, None: shares_per_unit(label)}[settings.volume_unit]
-    if unit is None and amount is not None and "close" in values:
-        unit = _unit_shown_by(amount, values)
+    if not settings.volume_unit and unit in (None, _LOT) and amount is not None and "close" in values:
+        unit = _unit_shown_by(amount, values) or unit  # some files say lots and hold shares
         if unit is None:
             detail = "Volume is taken as shares, but the money traded does not confirm it. --volume-unit sets the unit."
             return (Finding("volume_unit", "note", detail),)

@@ -1,4 +1,4 @@
-"""Excel and OpenDocument workbooks."""
+"""Excel workbooks."""
 
 import io
 import re
@@ -39,11 +39,14 @@ def _check_size(source: str, data: bytes) -> None:
     """A sheet is laid out whole in memory, out to its farthest cell, however few cells are filled."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         check_unpacked(sum(item.file_size for item in archive.infolist()), len(data), source)
+        if "xl/workbook.xml" not in archive.namelist():
+            raise InputError(f"{source} is not an .xlsx or .xls workbook. Save it as one, or as CSV.")
         cells = 0
         for item in archive.infolist():
-            rows = columns = 0
+            rows, columns, piece = 0, 0, b""
             with archive.open(item) as stream:
-                while piece := stream.read(2**22):
+                while more := stream.read(2**22):
+                    piece = piece[-20:] + more
                     places = re.findall(rb"""\sr=["']([A-Z]{1,3})(\d{1,9})["']""", piece)
                     rows = max(rows, *(int(row) for _, row in places), 0)
                     columns = max(columns, *map(_column_number, {column for column, _ in places}), 0)

@@ -8,6 +8,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path, PurePath
 
@@ -16,7 +17,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ...support.errors import InputError
-from ..limits import MAX_BARS, MAX_BYTES, MAX_COLUMNS, check_unpacked, refuse_above, unpacking_limit
+from ..limits import MAX_BARS, MAX_BYTES, MAX_COLUMNS, check_unpacked, refuse_above
 from .delimited import Text, open_text, read_texts
 from .names import Vocabulary
 from .sheets import read_sheets
@@ -26,7 +27,7 @@ Source = str | Path | pd.DataFrame | pd.Series
 
 _TEXT = (".csv", ".tsv", ".txt", ".tab", ".dat", ".prn")
 _PARQUET = (".parquet", ".pq")
-_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")  # the last two only to be refused by name
 _UNPACKERS = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _NOT_DATA = re.compile(r"(?i)^(\.|~\$|__MACOSX|_SUCCESS|_(common_)?metadata|(readme|licen[cs]e)\b)")
 _DAMAGE = (OSError, EOFError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, pa.ArrowException, RuntimeError)
@@ -58,15 +59,19 @@ def read_files(paths: Sequence[Path], vocabulary: Vocabulary) -> Iterator[Table]
 
 
 def frame_tables(frames: pd.DataFrame | pd.Series | Mapping[str, pd.DataFrame], what: str) -> list[Table]:
-    if isinstance(frames, Mapping):
-        return [table_from_frame(f"The DataFrame of {name}", str(name), frame) for name, frame in frames.items()]
+    if isinstance(frames, Mapping) and what == "prices":
+        named = ((str(name), frame_tables(frame, f"{name} prices")[0]) for name, frame in frames.items())
+        return [replace(table, name=name) for name, table in named]
+    if not isinstance(frames, pd.DataFrame | pd.Series):
+        raise InputError(f"The {what} should be a path or a pandas DataFrame, not {type(frames).__name__}.")
     refuse_above(MAX_BARS, len(frames), "rows", f"The {what} DataFrame")
-    return [table_from_frame(f"The {what} DataFrame", "", pd.DataFrame(frames))]
+    frame = frames.to_frame(frames.name or what) if isinstance(frames, pd.Series) else frames
+    return [table_from_frame(f"The {what} DataFrame", "", frame)]
 
 
 def only_table(source: Source, vocabulary: Vocabulary, what: str) -> Table:
     """The table of a members or sectors file: of several sheets, the first with a header."""
-    if isinstance(source, pd.DataFrame | pd.Series):
+    if not isinstance(source, str | Path):
         return frame_tables(source, what)[0]
     if Path(source).is_dir():
         raise InputError(f"--{what} takes a file, and {source} is a folder.")
@@ -117,13 +122,11 @@ def _open(source: str, path: PurePath, content: Path | bytes, vocabulary: Vocabu
 
 
 def _unpack(source: str, suffix: str, packed: bytes) -> bytes:
-    pieces, size = [], 0
-    with _UNPACKERS[suffix](io.BytesIO(packed)) as stream:  # type: ignore[operator]
-        while size <= unpacking_limit(len(packed)) and (piece := stream.read(2**24)):
-            pieces.append(piece)
-            size += len(piece)
-    check_unpacked(size, len(packed), source)
-    return b"".join(pieces)
+    unpacked, reading = io.BytesIO(), io.BytesIO(packed)
+    with _UNPACKERS[suffix](reading) as stream:  # type: ignore[operator]
+        while unpacked.write(stream.read(2**24)):
+            check_unpacked(unpacked.tell(), reading.tell(), source)
+    return unpacked.getvalue()
 
 
 def _read_parquet(source: str, name: str, content: Path | bytes) -> Table:

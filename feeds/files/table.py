@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 import pyarrow as pa
@@ -26,6 +26,15 @@ class Header:
     body: int
 
 
+class _Candidate(NamedTuple):
+    """A row that could be the header, and how many known roles, filled cells and dates it has."""
+
+    at: int
+    known: int
+    filled: int
+    dates: int
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     source: str  # for messages
@@ -35,6 +44,7 @@ class Table:
     other_labels: Sequence[Row] = ()  # the rest of a header of several rows
     first_row: int = 1
     separator: str = ""
+    in_levels: bool = False  # `other_labels` are a DataFrame's column levels, so neither titles nor units
 
     def __len__(self) -> int:
         return len(self.columns[0]) if self.columns else 0
@@ -45,31 +55,38 @@ class Table:
 
 def find_header(rows: Sequence[Row], vocabulary: Vocabulary) -> Header:
     """Tell titles, labels and units from the data, by the first rows of a file."""
+    candidates, record = _rows_before_data(rows, vocabulary)
+    if vocabulary is not PRICES:
+        best = max((row for row in candidates if not row.dates), key=lambda row: row.known, default=None)
+        if best and best.known:
+            return Header(best.at, best.at + 1)
+        return Header(None, candidates[0].at if candidates else record)
+    # The labels of a wide table mean nothing to us, so they are known by filling the last row above the data.
+    fullest = max((row.filled for row in candidates), default=0)
+    full = [row for row in candidates if (2 * row.filled > fullest or row.known > 2) and row.dates != 1]
+    best = max(full, key=lambda row: (row.known, not row.dates, row.at), default=None)
+    if best is None:
+        return Header(None, record)
+    below = (at for at in range(best.at + 1, len(rows)) if not _continues_header(rows[at]))
+    return Header(best.at, next(below, len(rows)))
+
+
+def _rows_before_data(rows: Sequence[Row], vocabulary: Vocabulary) -> tuple[list[_Candidate], int]:
+    """The rows that could be the header, and the position of the first with a date and a number (else 0)."""
     widths = Counter(len(row) for row in rows if len(row) > 1)
     width = max(widths, key=lambda cells: (widths[cells], cells), default=1)
-    wide = (at for at, row in enumerate(rows) if 2 * len(row) > width or len(row) > 1 >= width - len(row))
-    candidates: dict[int, tuple[int, int]] = {}
-    record = None
-    for at in wide:
-        filled = [cell for cell in rows[at] if cell.strip()]
-        known = sum(bool(role_of(cell, vocabulary)) for cell in filled)
-        if known < 2 and _is_record(filled):
-            record = at
-            break
-        if len(filled) > 1 or (filled and (width == 1 or not rows[at][0].strip())):
-            candidates[at] = known, len(filled)
-    if vocabulary is not PRICES:
-        labels = max(candidates, key=lambda at: candidates[at][0], default=None)
-        if labels is not None and candidates[labels][0]:
-            return Header(labels, labels + 1)
-        return Header(None, min(candidates, default=record or 0))
-    fullest = max((cells for _, cells in candidates.values()), default=0)
-    undated = [at for at in candidates if 2 * candidates[at][1] > fullest and not _has_date(rows[at][:1])]
-    labels = max(undated, key=lambda at: (candidates[at][0], not _has_date(rows[at]), at), default=None)
-    if labels is None or (_has_date(rows[labels]) and not sum(map(is_date, rows[labels])) > 1):
-        return Header(None, record or 0)
-    below = (at for at in range(labels + 1, len(rows)) if not _continues_header(rows[at]))
-    return Header(labels, next(below, len(rows)))
+    candidates: list[_Candidate] = []
+    for at, row in enumerate(rows):
+        if 2 * len(row) <= width:
+            continue
+        filled = [cell for cell in row if cell.strip()]
+        known = len({role_of(cell, vocabulary) for cell in filled} - {""})
+        dates = 0 if known == len(filled) else sum(map(is_date, filled))
+        if known < 2 and dates and any(is_number(cell) and (dates > 1 or not is_date(cell)) for cell in filled):
+            return candidates, at
+        if len(filled) > 1 or (filled and (width == 1 or not row[0].strip())):
+            candidates.append(_Candidate(at, known, len(filled), dates))
+    return candidates, 0
 
 
 def with_header(
@@ -116,21 +133,12 @@ def table_from_frame(source: str, name: str, frame: pd.DataFrame) -> Table:
         for level in range(levels)
     ]
     rows.sort(key=lambda row: -sum(bool(role_of(label)) for label in row))
-    return Table(source, name, [_from_pandas(values) for values in series], rows[0], rows[1:])
-
-
-def _has_date(row: Row) -> bool:
-    return any(map(is_date, row))
-
-
-def _is_record(cells: Row) -> bool:
-    dates = sum(map(is_date, cells))
-    return dates > 0 and any(is_number(cell) and (dates > 1 or not is_date(cell)) for cell in cells)
+    return Table(source, name, [_from_pandas(values) for values in series], rows[0], rows[1:], in_levels=levels > 1)
 
 
 def _continues_header(row: Row) -> bool:
     """Symbols or units under the labels. Symbols may be numbers, so their row is known by its own label."""
-    if row and "symbol" in (role_of(row[0]), role_of(row[-1])) and not _has_date(row):
+    if row and "symbol" in (role_of(row[0]), role_of(row[-1])) and not any(map(is_date, row)):
         return True
     return not any(is_number(cell) or is_date(cell) for cell in row)
 
