@@ -123,6 +123,16 @@ class FeedReader:
         wide |= {"is_st": wide["is_st"] == 1, "member": wide["member"] != 0}
         return Panel(dates_of(days), self.symbols, **wide, barred=np.zeros_like(wide["member"]))
 
+    def extend(self, panel: Panel | None, last: int) -> Panel:
+        """`panel`, which was read from these feeds, with the bars since then up to `last`."""
+        if panel is None:
+            return self.panel(last)
+        new = self.panel(last, after=panel.dates[-1].toordinal())
+        arrays: dict[str, Any] = {
+            name: np.vstack((getattr(panel, name), getattr(new, name))) for name in (*_LINES, "barred")
+        }
+        return Panel(pd.DatetimeIndex(panel.dates.append(new.dates)), self.symbols, **arrays)
+
     def _read(self, feed: Any, lines: list[Any], after: int) -> Floats:
         """Stamps, then the `_LINES`, of the feed's delivered bars from about the day `after`."""
         stamps = feed.lines.datetime

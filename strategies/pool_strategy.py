@@ -113,4 +113,4 @@ class PoolStrategy(bt.Strategy):  # type: ignore[misc]
             return LearntSignals(self._feeds, settings, market, start, preloaded, self.p.sectors, self.p.cache)
         if options:
             raise InputError(f"PoolStrategy was given ready signals, so {next(iter(options))} has no use. Drop one.")
-        return ReadySignals(self.p.signals, start)
+        return ReadySignals(self.p.signals, self._settings.market, start)

@@ -17,7 +17,7 @@ from ..feeds.panel import Panel
 from ..feeds.settings import Market
 from ..signals.cache import FitCache
 from ..signals.ranking import Signal, signals_from_frame
-from ..signals.schedule import Rebalance, earliest_start, schedule
+from ..signals.schedule import DAY, Rebalance, earliest_start, schedule
 from ..signals.settings import SignalSettings
 from ..signals.walk_forward import next_signal
 from ..support.arrays import Integers
@@ -28,7 +28,7 @@ from .holding import in_order
 class ReadySignals:
     """Signals made beforehand. Each is due from its own close."""
 
-    def __init__(self, signals: Iterable[Signal] | pd.DataFrame, start: pd.Timestamp | None) -> None:
+    def __init__(self, signals: Iterable[Signal] | pd.DataFrame, market: Market, start: pd.Timestamp | None) -> None:
         listed = [signals] if isinstance(signals, Signal) else signals
         listed = signals_from_frame(listed) if isinstance(listed, pd.DataFrame) else list(listed)
         if not all(isinstance(signal, Signal) for signal in listed):
@@ -36,7 +36,9 @@ class ReadySignals:
         ordered = in_order(listed)
         earlier = 0 if start is None else sum(signal.as_of < start for signal in ordered)
         self._queue = deque((signal.as_of.toordinal(), signal) for signal in ordered[max(earlier - 1, 0) :])
-        self._first_day = 0 if start is None else (start - pd.offsets.BDay()).toordinal()
+        self._first_day = 0
+        if start is not None:  # orders for that day are placed at the close before it
+            self._first_day = calendar.sessions(market, start - 30 * DAY, start - DAY)[-1].toordinal()
 
     def is_due(self, today: int) -> bool:
         return bool(self._queue) and self._queue[0][0] <= today and self._first_day <= today
@@ -71,6 +73,7 @@ class LearntSignals:
         self._expected: deque[int] = deque()
         self._plan: deque[tuple[int, Rebalance]] = deque()
         self._today = self._taken = 0
+        self._history: Panel | None = None
         self._fitted: Signal | None = None
 
     def is_due(self, today: int) -> bool:
@@ -89,7 +92,8 @@ class LearntSignals:
             self._taken, rebalance = self._plan.popleft()
             due.append(rebalance)
         refit = next((rebalance for rebalance in reversed(due) if rebalance.refit), None)
-        panel = replace(self._feeds.panel(self._taken), sectors=self._sectors)
+        self._history = self._feeds.extend(self._history, self._taken)
+        panel = replace(self._history, sectors=self._sectors)
         if refit is not None:
             self._fitted = signal = self._signal(panel, refit)
         return signal if refit is due[-1] else self._signal(panel, due[-1])

@@ -4,8 +4,7 @@ import backtrader as bt
 import numpy as np
 import pytest
 
-from clusterpick.feeds import simulate_market
-from clusterpick.feeds.array_feed import PanelFeed, add_feeds
+from clusterpick.feeds import PanelFeed, add_feeds, simulate_market
 from clusterpick.feeds.feed_reader import FeedReader
 from clusterpick.strategies import BasketBroker
 from clusterpick.support import InputError

@@ -11,8 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from clusterpick.feeds import simulate_market
-from clusterpick.feeds.load import load_panel
+from clusterpick.feeds import load_panel, simulate_market
 from clusterpick.signals import SignalSettings, make_signals, select_pools, target_weights
 from clusterpick.strategies import TradingSettings, backtest, holding_returns, portfolio_returns, run_backtest
 from clusterpick.strategies.tape import Tape

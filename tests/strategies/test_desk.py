@@ -3,8 +3,7 @@
 import backtrader as bt
 import pytest
 
-from clusterpick.feeds import simulate_market
-from clusterpick.feeds.array_feed import PanelFeed
+from clusterpick.feeds import PanelFeed, simulate_market
 from clusterpick.strategies import BasketBroker, PoolStrategy
 from clusterpick.support import InputError
 from tests.kit.trading import GAP, NO_COSTS, frames, market, random_signals, run_cerebro

@@ -9,8 +9,7 @@ import pandas as pd
 import pytest
 from sklearn.cluster import AgglomerativeClustering
 
-from clusterpick.feeds import simulate_market
-from clusterpick.feeds.array_feed import PanelFeed
+from clusterpick.feeds import PanelFeed, simulate_market
 from clusterpick.signals import SignalSettings, make_signals, signals_to_frame
 from clusterpick.strategies import BasketBroker, PoolStrategy, TradingSettings, run_backtest
 from clusterpick.support import InputError
