@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Iterable
+from itertools import compress
 
 import backtrader as bt
 import numpy as np
@@ -83,5 +84,5 @@ class PanelFeed(ArrayFeed):
 
 def add_feeds(cerebro: bt.Cerebro, panel: Panel, symbols: Iterable[str] | None = None, **options: object) -> None:
     """Give `cerebro` a `PanelFeed` for each of `symbols`, or for every stock that has a bar."""
-    for symbol in panel.symbols[~np.isnan(panel.close).all(0)] if symbols is None else symbols:
+    for symbol in compress(panel.symbols, np.isfinite(panel.close).sum(0)) if symbols is None else symbols:
         cerebro.adddata(PanelFeed(dataname=panel, name=symbol, **options))

@@ -82,9 +82,7 @@ class Account:
         self.journal.actions += [action for action in actions if action.day <= today]
         self._record_silence(first + 1)
         if self.rebalanced == tape.days.item(first - 1):
-            self.journal.add_holdings(
-                tape.days.item(first), held, shares[0].copy(), tape.price[first][held], cash.item(0)
-            )
+            self.journal.add_holdings(tape.days.item(first), held, shares[0], tape.price[first][held], cash.item(0))
         self._settle(figures[:, count - 1], held, breached=breached)
         self.journal.closes.append((tape.days[first : first + count], figures[:, :count]))
 
@@ -123,15 +121,18 @@ class Account:
 
     def _active(self) -> Integers:
         """The stocks whose orders are tried on every session."""
-        return ((self.orders != 0) & ~self.waiting).nonzero()[0]
+        active: Integers = ((self.orders != 0) & ~self.waiting).nonzero()[0]
+        return active
 
     def _try(self, row: int, stocks: Integers) -> bool:
         """Try the open orders of `stocks`, and say whether that reduced any position."""
         held = self.shares[stocks]
         orders = Orders(stocks, self.orders[stocks], self.tape.opening(row, stocks), held)
         fills = self.execute(row, orders, forced=self.margin_called)
-        self.orders[stocks] = (fills.ordered - fills.filled) * _IS_TRIED_AGAIN[fills.reason]
-        self.waiting[stocks] = _WAITS[fills.reason]
+        left = (fills.ordered - fills.filled) * _IS_TRIED_AGAIN[fills.reason]
+        if np.count_nonzero(left):
+            left = self.tape.lots[stocks].order(left, self.shares[stocks])
+        self.orders[stocks], self.waiting[stocks] = left, _WAITS[fills.reason] & (left != 0)
         return bool(np.count_nonzero(fills.filled * held < 0))
 
     def _funds(self, row: int, orders: Orders) -> Funds:
@@ -228,17 +229,15 @@ class Account:
             self.margin_called = not bust
 
     def _delisted(self, held: Integers) -> Integers:
-        return held[self.tape.delisted[self.row][held]]
+        return held.compress(self.tape.delisted[self.row][held])
 
 
 class FrictionlessAccount(Account):
     """The paper's accounting: fractions of shares, filled at the signal's close, that follow `adj_close` exactly."""
 
     def submit(self, changes: Floats) -> None:
-        self.orders, self.rebalanced = (
-            np.where(np.abs(changes) > 1e-12 * np.abs(self.shares), changes, 0),
-            int(self.tape.days[self.row]),
-        )
+        self.orders = np.where(np.abs(changes) > 1e-12 * np.abs(self.shares), changes, 0)
+        self.rebalanced = self.tape.days.item(self.row)
 
     def open_orders(self) -> Floats:
         return self.orders
@@ -255,11 +254,10 @@ class FrictionlessAccount(Account):
     def _project(self, first: int, last: int, held: Integers) -> tuple[Floats, Floats, list[Action]]:
         factor = self.tape.factor
         shares = factor[first : last + 1][:, held] * (self.shares[held] / factor[first - 1][held])
-        actions = [
-            Action(self.tape.days.item(row), stock, "adjustment", after - after / ratio, 0.0)
-            for row, stock, ratio, _ in self._actions(first, last, self.shares != 0)
-            for after in [shares.item(row - first, held.searchsorted(stock))]
-        ]
+        actions = []
+        for row, stock, ratio, _ in self._actions(first, last, self.shares != 0):
+            after = shares.item(row - first, held.searchsorted(stock))
+            actions.append(Action(self.tape.days.item(row), stock, "adjustment", after - after / ratio, 0.0))
         return shares, np.full(len(shares), self.cash), actions
 
     def _borrowing(self, first: int, short: Floats) -> Floats:

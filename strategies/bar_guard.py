@@ -24,7 +24,7 @@ class BarGuard:
     def _next(self) -> None:
         broker, filler = self._broker, self._broker.p.filler
         ordered = {order.data for order in (*broker.submitted, *broker.pending) if len(order.data)}
-        if ordered:
+        if ordered or self._silences:
             self._hold_back(ordered)
             broker.p.filler = partial(self._fill, filler)
         patches = [patch for feed in ordered for patch in self._patch(feed)]

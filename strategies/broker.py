@@ -29,6 +29,10 @@ class BasketBroker(bt.BrokerBase):  # type: ignore[misc]
     """
 
     applies_corporate_actions = True
+    startingcash: float
+    _feeds: FeedReader | None
+    _account: Account | None
+    _desk: OrderDesk
 
     def __init__(
         self,
@@ -58,7 +62,7 @@ class BasketBroker(bt.BrokerBase):  # type: ignore[misc]
         """Trade `basket` from the next open. What cannot fill is tried again, until the next basket replaces it."""
         account = self._opened()
         symbols = account.tape.panel.symbols
-        changes = np.bincount(locate(symbols, basket.symbols), basket.shares, len(symbols))
+        changes = np.bincount(locate(symbols, basket.symbols), basket.shares, len(symbols)).astype(np.float64)
         unusable = (changes != 0) & ~np.isfinite(changes * account.tape.price[account.row])
         if np.count_nonzero(unusable):
             raise InputError(f"The basket's order for {symbols[unusable][0]} needs a finite size and an earlier price.")
@@ -132,7 +136,8 @@ class BasketBroker(bt.BrokerBase):  # type: ignore[misc]
     get_cash, get_value = getcash, getvalue
 
     def setcash(self, cash: float) -> None:
-        self.settings = TradingSettings(**dict(self.settings) | {"cash": cash})
+        options: dict[str, Any] = dict(self.settings) | {"cash": cash}
+        self.settings = TradingSettings(**options)
         self._reset()
 
     set_cash = setcash
@@ -162,14 +167,12 @@ class BasketBroker(bt.BrokerBase):  # type: ignore[misc]
         return list(self._desk.orders)
 
     def _reset(self) -> None:
-        self._feeds: FeedReader | None = None
-        self._account: Account | None = None
-        self._desk = OrderDesk(self)
+        self._feeds, self._account, self._desk = None, None, OrderDesk(self)
         if isinstance(self._source, Tape):
             self._account = open_account(self._source, self.settings.cash)
         elif self._source is not None and self._saved is not None:
             self._account = restore_state(self._saved, self._source, self.rules)
-        self.startingcash: float = self.settings.cash if self._account is None else self._account.value
+        self.startingcash = self.settings.cash if self._account is None else self._account.value
 
     def _open(self, feeds: FeedReader, today: int) -> Account | None:
         """A new account at the last close by `today`, or None while there has been none."""

@@ -51,7 +51,7 @@ def portfolio_returns(periods: Sequence[HoldingPeriod], weights: Iterable[Floats
     value, values = 1.0, [np.ones(1)]
     for period, weight in zip(periods, weights, strict=True):
         values.append(value * (1 - weight.sum() + period.growth @ weight))
-        value *= 1 + period.earned @ weight
+        value *= 1 + float(period.earned @ weight)
     dates = pd.DatetimeIndex(np.concatenate([period.dates.to_numpy() for period in periods]), name="date")
     return pd.Series(daily_returns(np.concatenate(values)), dates)
 

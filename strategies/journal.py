@@ -10,7 +10,7 @@ from ..feeds.days import dates_of
 from ..support.arrays import Floats, Integers
 from .fills import Fills, Reason
 
-CASH = -1  # stands for a stock in rows about cash alone
+CASH = -1  # the stock of a row about cash alone, which picks the empty name at the end
 
 
 class Action(NamedTuple):
@@ -37,11 +37,13 @@ class Records:
 class Journal:
     tries: list[tuple[Integers, Fills]] = field(default_factory=list)  # with the day of each row
     actions: list[Action] = field(default_factory=list)
-    holdings: list[tuple[int, Integers, Floats, Floats, float]] = field(default_factory=list)
+    holdings: list[tuple[Any, ...]] = field(default_factory=list)  # day, stocks, shares, prices, values
     closes: list[tuple[Integers, Floats]] = field(default_factory=list)  # days; cash, long, short, traded, costs
 
     def add_holdings(self, day: int, stocks: Integers, shares: Floats, price: Floats, cash: float) -> None:
-        self.holdings.append((day, stocks, shares, price, cash))
+        """Record the positions at a close, with cash as one more row."""
+        rows = zip((stocks, shares, price, shares * price), ([CASH], [0], [0], [cash]), strict=True)
+        self.holdings.append((day, *(np.concatenate(column) for column in rows)))
 
     def records(self, book: str, symbols: pd.Index, *, whole_shares: bool) -> Records:
         names = pd.Index([*symbols.tolist(), ""])
@@ -68,29 +70,21 @@ class Journal:
         }
 
     def _holdings(self, names: pd.Index, shares: type) -> dict[str, Any]:
-        days, stocks, held, prices, values, weights = ([] for _ in range(6))
-        for day, stock, size, price, cash in self.holdings:
-            value = np.append(size * price, cash)
-            days.append(np.full(len(value), day))
-            stocks += stock, [len(names) - 1]
-            held += size, [0]
-            prices += price, [0]
-            values.append(value)
-            weights.append(value / (value.sum() or 1))
+        counts = [len(stocks) for _, stocks, *_ in self.holdings]
         return {
-            "date": _join(days, np.int64),
-            "symbol": names.take(_join(stocks, np.int64)),
-            "shares": _join(held).astype(shares),
-            "price": _join(prices),
-            "value": _join(values),
-            "weight": _join(weights),
+            "date": np.repeat(np.array([day for day, *_ in self.holdings], np.int64), counts),
+            "symbol": names.take(_join([stocks for _, stocks, *_ in self.holdings], np.int64)),
+            "shares": _join([held for _, _, held, *_ in self.holdings]).astype(shares),
+            "price": _join([price for *_, price, _ in self.holdings]),
+            "value": _join([value for *_, value in self.holdings]),
+            "weight": _join([value / (value.sum() or 1) for *_, value in self.holdings]),
         }
 
     def _actions(self, names: pd.Index, shares: type) -> dict[str, Any]:
         day, stock, kind, size, cash = zip(*self.actions, strict=True) if self.actions else [()] * 5
         return {
             "date": np.array(day, np.int64),
-            "symbol": names.take(np.array(stock, np.int64) % len(names)),
+            "symbol": names.take(np.array(stock, np.int64)),
             "kind": pd.Index(kind, dtype=names.dtype),
             "shares": np.array(size, shares),
             "cash": np.array(cash, np.float64),

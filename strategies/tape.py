@@ -160,7 +160,7 @@ class Tape:
         change = np.empty(self.panel.close.shape)
         np.divide(self.factor[1:-1], self.factor[:-2], out=change[1:])
         np.divide(self.factor[:-1][:1], self.factor[-1], out=change[:1])
-        row, stock = np.divmod(np.flatnonzero((change > 1 + _NOISE) | (change < 1 - _NOISE)), change.shape[1])
+        row, stock = np.divmod(np.flatnonzero((change > 1 + _NOISE) | (change < 1 - _NOISE)), len(self.panel.symbols))
         close = np.stack((self.price[row - 1, stock], self.price[row, stock]))
         adjusted = close * np.stack((self.factor[row - 1, stock], self.factor[row, stock]))
         noise = _NOISE * (1 + 1 / close.min(0)) + _last_place(adjusted) * (1 / adjusted + 1 / close).mean(0)

@@ -125,7 +125,7 @@ def run_command(
     say(f"{day.session}: value {day.value:,.2f}; {', '.join(done) or 'no new session'}.")
     _show_orders(day.orders)
     if day.order_list:
-        say(f"To enter by hand: {day.order_list}")
+        say(f"Order list: {day.order_list}")
     if dry_run:
         say("Dry run: nothing was changed or sent.")
 
@@ -156,8 +156,8 @@ def _data(settings: PaperSettings, given: dict[str, Any]) -> "Data":
 def _prices(settings: PaperSettings, data: "Data") -> "PriceSource":
     from ..data import history_start
 
-    def load(since: "pd.Timestamp", day: "pd.Timestamp", held: Collection[str]) -> "Panel":
-        return data.panel(history_start(settings, since), day)
+    def load(since: "pd.Timestamp", day: "pd.Timestamp", also: Collection[str]) -> "Panel":
+        return data.panel(history_start(settings, since), day, also)
 
     return load
 

@@ -35,7 +35,8 @@ def sina_bars(symbol: str, since: pd.Timestamp | None) -> pd.DataFrame:
     if rows == []:
         raise EmptyReplyError("no prices in the reply")
     table = pd.DataFrame(rows)
-    bars = table[[*PRICES, "volume"]].astype(float).set_axis(pd.to_datetime(table["date"].astype(str).str[:10], format="%Y-%m-%d"))
+    days = pd.to_datetime(table["date"].astype(str).str[:10], format="%Y-%m-%d")
+    bars = table[[*PRICES, "volume"]].astype(float).set_axis(days)
     bars = bars[(bars["close"] > 0) & ~bars.index.duplicated(keep="last")].sort_index()
     factors = _read_factors(get_text(sina.zh_sina_a_stock_hfq_url.format(code)))
     bars["factor"] = factors.reindex(bars.index, method="ffill")

@@ -64,10 +64,12 @@ def read_dates(column: pa.ChunkedArray, where: Where, order: DateOrder | None = 
         if not column.type.tz and (moments[:50] == days[:50]).all():
             return np.asarray(days)
         return _exchange_days(days, (moments - days).astype("timedelta64[m]").view(np.int64))
-    if pa.types.is_date(column.type) or is_text(column):
+    if pa.types.is_date(column.type):
+        return np.asarray(column.to_numpy(), "datetime64[D]")
+    if is_text(column):
         with suppress(pa.ArrowInvalid):
             column[:8].cast(pa.date32())
-            return np.asarray(column.cast(pa.date32(), safe=False).to_numpy())
+            return np.asarray(column.cast(pa.date32()).to_numpy())
     texts, rows = distinct(column)
     readings = np.array([_readings(text) for text in texts], dtype=np.int64).reshape(-1, 4)
     stamps = np.array([text.replace(".", "").isdigit() and len(text.partition(".")[0]) > 8 for text in texts], bool)

@@ -24,6 +24,7 @@ _SEPARATORS = ",;\t|"
 _NULLS = ["", "null", "None", "NA", "N/A", "#N/A", "-", "--"]
 _PLAIN_ROWS = 4
 _BLOCK_BYTES = 2**23
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _DECIMAL, _DECIMAL_OR_WHOLE = re.compile(r"\d+\.\d+"), re.compile(r"\d+\.?\d*")
 
 
@@ -31,7 +32,7 @@ _DECIMAL, _DECIMAL_OR_WHOLE = re.compile(r"\d+\.\d+"), re.compile(r"\d+\.?\d*")
 class _Dialect:
     separator: str
     quoted: bool
-    numeric: tuple[bool, ...]  # for each column, whether to try it as plain numbers
+    types: tuple[pa.DataType, ...]  # to try for each column, before reading all as text
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,9 +75,9 @@ def open_text(source: str, name: str, data: bytes, vocabulary: Vocabulary) -> Te
     # Unquoted commas are not decimal commas, so there Arrow can read the numbers itself.
     plain = separator == "," and not quoted and vocabulary is PRICES and header.labels is not None
     labels = rows[header.labels or 0] if plain else []
-    numeric = tuple(at < len(labels) and _is_plain_number(labels[at], cell) for at, cell in enumerate(first))
+    types = tuple(_likely_type(labels[at] if at < len(labels) else "", cell) for at, cell in enumerate(first))
     body = memoryview(data)[start : _end_of_body(data, separator)]
-    return Text(source, name, data, rows, header, body, _Dialect(separator, quoted, numeric))
+    return Text(source, name, data, rows, header, body, _Dialect(separator, quoted, types))
 
 
 def read_texts(texts: Iterable[Text], vocabulary: Vocabulary) -> Iterator[Table]:
@@ -123,14 +124,14 @@ def _find_separator(source: str, lines: Sequence[str], vocabulary: Vocabulary) -
     return max([*(present or ","), *([" "] if sense(" ")[0] > 1 else [])], key=sense)
 
 
-def _is_plain_number(label: str, cell: str) -> bool:
+def _likely_type(label: str, first_cell: str) -> pa.DataType:
     role = role_of(label)
-    pattern = _DECIMAL_OR_WHOLE if role else _DECIMAL
-    return (
-        bool(label)
-        and role not in ("date", "symbol", "name", *FLAGS)
-        and bool(cell in _NULLS or pattern.fullmatch(cell))
-    )
+    if role == "date" and _ISO_DATE.fullmatch(first_cell):
+        return pa.date32()
+    if not label or role in ("date", "symbol", "name", *FLAGS):
+        return pa.string()
+    number = _DECIMAL_OR_WHOLE if role else _DECIMAL
+    return pa.float64() if first_cell in _NULLS or number.fullmatch(first_cell) else pa.string()
 
 
 def _end_of_body(data: bytes, separator: str) -> int:
@@ -153,11 +154,11 @@ def _read_together(texts: Sequence[Text], dialect: _Dialect) -> list[list[pa.Chu
 
 def _read_even_rows(body: memoryview, dialect: _Dialect) -> list[pa.ChunkedArray] | None:
     """The quick way, for rows that are all as long as the first. None if they are not."""
-    if dialect.separator == " " or len(dialect.numeric) < 2:
+    if dialect.separator == " " or len(dialect.types) < 2:
         return None
     if dialect.quoted and (bytes(body).count(b'"') % 2 or f'{dialect.separator} "'.encode() in bytes(body[:10_000])):
         return None
-    names = [str(position) for position in range(len(dialect.numeric))]
+    names = [str(position) for position in range(len(dialect.types))]
     reading = arrow_csv.ReadOptions(column_names=names, use_threads=len(body) > _BLOCK_BYTES, block_size=_BLOCK_BYTES)
     parsing = arrow_csv.ParseOptions(
         delimiter=dialect.separator,
@@ -165,9 +166,9 @@ def _read_even_rows(body: memoryview, dialect: _Dialect) -> list[pa.ChunkedArray
         newlines_in_values=dialect.quoted,
         ignore_empty_lines=False,
     )
-    for numeric in dict.fromkeys((dialect.numeric, (False,) * len(names))):
-        types = {name: pa.float64() if number else pa.string() for name, number in zip(names, numeric, strict=True)}
-        converting = arrow_csv.ConvertOptions(column_types=types, null_values=_NULLS, check_utf8=False)
+    for types in dict.fromkeys((dialect.types, (pa.string(),) * len(names))):
+        by_name = dict(zip(names, types, strict=True))
+        converting = arrow_csv.ConvertOptions(column_types=by_name, null_values=_NULLS, check_utf8=False)
         try:
             return list(arrow_csv.read_csv(pa.py_buffer(body), reading, parsing, converting).columns)
         except pa.ArrowInvalid:
@@ -181,7 +182,7 @@ def _read_uneven_rows(text: Text, vocabulary: Vocabulary) -> Table:
     if separator == " ":
         lines = (re.sub(r"(?i)\b(adj|prev) ", r"\1_", line).strip() for line in lines)
     rows = list(_checked(text.source, csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)))
-    cut_off = rows and len(rows[-1]) < len(text.dialect.numeric) and not text.data.endswith((b"\n", b"\r"))
+    cut_off = rows and len(rows[-1]) < len(text.dialect.types) and not text.data.endswith((b"\n", b"\r"))
     if vocabulary is PRICES and cut_off and any(map(is_date, rows[-1])):
         raise InputError(f"{text.source} stops in the middle of row {len(rows)}. Export it again, or delete that row.")
     return table_from_rows(text.source, text.name, rows, vocabulary, separator)

@@ -66,6 +66,7 @@ def read_prices(prices: Prices, settings: ReadingSettings, besides: Collection[P
             refuse_above(MAX_BARS, count, "rows", prices)
     finally:
         workers.shutdown(cancel_futures=True)
+    pa.default_memory_pool().release_unused()  # else Arrow keeps as much again as the panel needs
     return batches
 
 

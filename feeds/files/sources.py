@@ -138,7 +138,7 @@ def _read_parquet(source: str, name: str, content: Path | bytes) -> Table:
     groups = map(metadata.row_group, range(metadata.num_row_groups))
     refuse_above(MAX_BYTES, sum(group.total_byte_size for group in groups), "bytes", source)
     texts = [field.name for field in metadata.schema.to_arrow_schema() if "string" in str(field.type)]
-    with pq.ParquetFile(opened, metadata=metadata, read_dictionary=texts) as file:
+    with pq.ParquetFile(opened, metadata=metadata, read_dictionary=texts, pre_buffer=False) as file:
         table = file.read()
     labels = [re.sub(r"^__index_level_\d+__$", "", label) for label in table.column_names]
     return Table(source, name, table.columns, labels)

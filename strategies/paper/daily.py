@@ -1,6 +1,7 @@
 """The day's run: bring an account up to the last close, and place the next session's orders."""
 
 import logging
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date
@@ -18,7 +19,7 @@ from ...signals.walk_forward import next_signal
 from ...support.errors import ClusterpickError, InputError
 from ..state import BrokerState
 from .ledger import Ledger
-from .prices import covering
+from .prices import covering, symbols_of
 from .sessions import check_complete, following_session, last_session_by, run_day
 from .settings import AccountSettings
 from .steps import Stepper
@@ -27,8 +28,8 @@ log = logging.getLogger(__name__)
 
 
 class PriceSource(Protocol):
-    def __call__(self, since: pd.Timestamp, day: pd.Timestamp, held: Collection[str]) -> Panel:
-        """Prices up to `day` at least, enough for a signal on `since`, with the `held` stocks if they have any."""
+    def __call__(self, since: pd.Timestamp, day: pd.Timestamp, also: Collection[str]) -> Panel:
+        """Prices up to `day` at least, enough for a signal on `since`, with the stocks in `also` if they have any."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +67,8 @@ def run_account(
         del signals[0]
     since = signals[0].as_of if signals else min(pd.Timestamp(settings.start or day), day)
     held = [stock.symbol for stock in before.stocks] if before else []
-    panel = prices(since, day, held)
+    known = {*held, *symbols_of(signals)}
+    panel = prices(since, day, known)
     today = last_session_by(settings.market, panel.dates, day)
     following = following_session(settings.market, panel.dates, today)
     if settings.start is None:
@@ -76,7 +78,7 @@ def run_account(
         return _outcome(ledger, settings, before, sessions)
     marked = sessions[-1] if before else last_session_by(settings.market, panel.dates, start - DAY)
     check_complete(settings.market, panel, marked, day)
-    panel = _with_known_stocks(panel.until(today), signals, held)
+    panel = _as_recorded(panel.until(today), sessions[sessions >= since], known, held)
 
     ahead = panel.dates[panel.dates > marked].append(pd.DatetimeIndex([following]))
     planned = schedule((sessions if before else pd.DatetimeIndex([marked])).append(ahead), settings, start)
@@ -104,12 +106,14 @@ def open_orders(ledger: Ledger, settings: AccountSettings) -> pd.DataFrame:
     waiting = orders.pop("waiting").astype(bool)
     if settings.broker == "builtin":
         return orders.assign(status=waiting.map({True: "waits for cash", False: "next open"}))
-    sent = ledger.table("tickets", "WHERE session = (SELECT session FROM account) ORDER BY rowid")
-    statuses = sent.drop_duplicates("symbol", keep="last").set_index("symbol")["status"]
-    sizes = orders["symbol"].map(sent.groupby("symbol")["shares"].sum().abs()).fillna(0)
-    status = orders["symbol"].map(statuses).fillna("waits").astype(str)
-    in_part = status + " for " + sizes.astype(int).astype(str)
-    return orders.assign(status=status.where((sizes == 0) | (sizes >= orders["shares"]), in_part))
+    query = (
+        "SELECT symbol, abs(shares), status FROM tickets WHERE session = (SELECT session FROM account) ORDER BY rowid"
+    )
+    wanted, sent, statuses = dict(zip(orders["symbol"], orders["shares"], strict=True)), Counter[str](), {}
+    for symbol, shares, status in ledger.execute(query):
+        sent[symbol] += shares
+        statuses[symbol] = status if sent[symbol] >= wanted.get(symbol, 0) else f"{status} for {sent[symbol]:,}"
+    return orders.assign(status=[statuses.get(symbol, "waits") for symbol in wanted])
 
 
 def _catch_up(
@@ -136,9 +140,8 @@ def _catch_up(
             stepper.step(panel.dates[-1], signals, trade=False)
 
 
-def _with_known_stocks(panel: Panel, signals: list[Signal], held: list[str]) -> Panel:
-    """A stock that has left the prices has no bar. If most have left, these are the wrong prices."""
-    known = {*held, *(symbol for signal in signals for symbol in signal.symbols.tolist())}
+def _as_recorded(panel: Panel, sessions: pd.DatetimeIndex, known: set[str], held: list[str]) -> Panel:
+    """A stock or a session that has left the prices has no bars. If most stocks have, these are the wrong prices."""
     gone = known.difference(panel.symbols.tolist())
     if 2 * len(gone) > max(len(known), 2):
         raise ClusterpickError(
@@ -146,7 +149,7 @@ def _with_known_stocks(panel: Panel, signals: list[Signal], held: list[str]) -> 
         )
     if unpriced := sorted(gone.intersection(held)):
         log.warning("The prices no longer have %s. Until they do, the last price stands.", some_of(unpriced))
-    return covering(panel, gone)
+    return covering(panel, gone, panel.dates.union(sessions[sessions > panel.dates[0]]))
 
 
 def _warn_of_findings(panel: Panel, marked: pd.Timestamp, held: list[str]) -> None:

@@ -92,7 +92,7 @@ class MirrorBroker(BasketBroker):
             if filled:
                 stocks, signed = np.array([stock]), np.array([np.copysign(filled, ordered)])
                 free = np.zeros(1, np.int64)
-                account._post(
+                account.post(
                     0, Fills(stocks, account.shares[stocks], signed, signed, np.array([price]), free * 0.0, free)
                 )
                 left[stocks] -= signed

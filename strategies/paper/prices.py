@@ -8,7 +8,12 @@ import numpy as np
 import pandas as pd
 
 from ...feeds.panel import Panel
+from ...signals.ranking import Signal
 from ..state import BrokerState
+
+
+def symbols_of(signals: list[Signal]) -> set[str]:
+    return {symbol for signal in signals for symbol in signal.symbols.tolist()}
 
 
 def covering(panel: Panel, symbols: Collection[str], dates: pd.DatetimeIndex | None = None) -> Panel:

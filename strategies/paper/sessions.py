@@ -27,8 +27,9 @@ def run_day(market: Market, as_of: date | None) -> pd.Timestamp:
     day = pd.Timestamp(as_of)
     if market == "other":  # its hours are unknown, so the user's word is taken for today
         too_late = day > calendar.local_date(market, now + _EARLIEST_ZONE)
-    else:
-        too_late = day + DAY >= now.tz_localize(None) - DAY and day >= _first_unsettled(market)
+    else:  # a day long past needs nothing of today's calendar, which may have run out
+        is_recent = day > now.tz_localize(None) - calendar.LONGEST_CLOSURE
+        too_late = is_recent and day >= calendar.next_session(market, settled_session(market))
     if too_late:
         raise InputError(f"--as-of {as_of} has no closing prices yet. Run again after the close, or leave it out.")
     return day
@@ -39,10 +40,8 @@ def following_session(market: Market, dates: pd.DatetimeIndex, today: pd.Timesta
     known = list(dates[dates > today][:1])
     if market != "other":
         return min([*known, calendar.next_session(market, today)])
-    weekdays = set(dates[-_RECENT_SESSIONS:].day_of_week)
-    return (
-        known[0] if known else next(day for day in pd.date_range(today + DAY, periods=7) if day.dayofweek in weekdays)
-    )
+    week = pd.date_range(today + DAY, periods=7)
+    return known[0] if known else week[week.day_of_week.isin(dates[-_RECENT_SESSIONS:].day_of_week)][0]
 
 
 def check_complete(market: Market, panel: Panel, since: pd.Timestamp, day: pd.Timestamp) -> None:
@@ -80,7 +79,3 @@ def last_session_by(market: Market, dates: pd.DatetimeIndex, day: pd.Timestamp) 
     if known.empty:
         raise InputError(f"The prices begin after {day:%Y-%m-%d}. Check --start and --as-of, or bring earlier prices.")
     return max([known[-1], *calendar.sessions(market, known[-1], day)[-1:]]) if market != "other" else known[-1]
-
-
-def _first_unsettled(market: Market) -> pd.Timestamp:
-    return calendar.next_session(market, settled_session(market))

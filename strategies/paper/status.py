@@ -14,7 +14,7 @@ from ..journal import Records
 from ..result import EQUAL_WEIGHT, BacktestResult
 from .daily import PriceSource, open_orders
 from .ledger import Ledger
-from .prices import covering
+from .prices import covering, symbols_of
 from .settings import AccountSettings
 
 
@@ -60,8 +60,8 @@ def read_history(
     tables = [_book_table(ledger, name, book) for name in ("orders", "holdings", "actions", "daily")]
     index = pd.Series(tables[-1].pop(EQUAL_WEIGHT).to_numpy(), sessions[1:].rename("date"))
     result = build_result({book: (Records(*tables), state)}, index, settings.cash)
-    panel = prices(sessions[0], sessions[-1], []).until(sessions[-1])
-    symbols = {symbol for signal in signals for symbol in signal.symbols.tolist()}
+    symbols = symbols_of(signals)
+    panel = prices(sessions[0], sessions[-1], symbols).until(sessions[-1])
     return covering(panel, symbols, panel.dates[panel.dates < sessions[0]].append(sessions)), signals, result
 
 

@@ -13,7 +13,7 @@ from .alpaca_client import AlpacaClient, Report
 from .ledger import Ledger
 
 RECORDED, NOT_SENT = "recorded", "not sent"
-ENDED = ("filled", "canceled", "expired", "rejected", "replaced", NOT_SENT)
+ENDED = ("filled", "canceled", "expired", "done_for_day", "rejected", "replaced", NOT_SENT)
 _POLLS, _POLL_SECONDS = 15, 2
 
 log = logging.getLogger(__name__)
@@ -26,7 +26,7 @@ class Tickets:
         self._ledger, self._client, self._session, self._dry = ledger, client, session, dry
 
     def table(self) -> pd.DataFrame:
-        """client_id, round, opens, symbol, shares, status, filled, price; and with signs, `done` and still `live`."""
+        """client_id, round, opens, symbol, shares, status, filled, price; ended; with signs, `done` and `live`."""
         table = self._ledger.table("tickets", "WHERE session = ? ORDER BY rowid", str(self._session))
         table = table.astype({"shares": int, "filled": float, "price": float, "opens": bool})
         done = table["filled"].where(table["shares"] > 0, -table["filled"])
@@ -35,11 +35,13 @@ class Tickets:
 
     def refresh(self) -> dict[str, Report]:
         """Ask after the orders that had not ended, and return the reports of those that still have not."""
-        unended = self.table().query("not ended")
-        reports = self._client.find(set(unended["client_id"]), pd.Timestamp(self._session, tz="UTC"))
-        if len(lost := unended[(unended["status"] != RECORDED) & ~unended["client_id"].isin(reports)]):
+        unended = self._unended()
+        reports = self._client.find(unended, pd.Timestamp(self._session, tz="UTC"))
+        if lost := [
+            symbol for name, (symbol, _, status) in unended.items() if name not in reports and status != RECORDED
+        ]:
             raise ClusterpickError(
-                f"Alpaca no longer knows the orders for {some_of(lost['symbol'])}, so nothing was sent. "
+                f"Alpaca no longer knows the orders for {some_of(lost)}, so nothing was sent. "
                 "Use the keys of the Alpaca account that took them; if it was reset, open a new account here."
             )
         self._save(reports)
@@ -63,7 +65,7 @@ class Tickets:
                 self._client.cancel(report.order_id)
             if not self.wait():
                 raise ClusterpickError("Alpaca has yet to cancel the last session's open orders. Run again later.")
-        self._save({name: Report(NOT_SENT) for name in self.table().query("not ended")["client_id"]})
+        self._save({name: Report(NOT_SENT) for name in self._unended()})
 
     def place(self, orders: pd.Series, round_number: int, *, opens: bool) -> None:
         """Record `orders`, which are share changes by symbol, and then send them, sales first."""
@@ -83,13 +85,17 @@ class Tickets:
         self.send()
 
     def send(self) -> None:
-        table = self.table()
-        unsent = table.loc[table["status"] == RECORDED, ["client_id", "symbol", "shares"]]
-        for name, symbol, shares in unsent.itertuples(index=False):
+        for name, (symbol, shares, status) in self._unended().items():
+            if status != RECORDED:
+                continue
             report = Report("would be sent") if self._dry else self._client.submit(name, symbol, shares)
             self._save({name: report})
             if report.status == "rejected":
                 log.warning("Alpaca rejected the order for %s: %s", symbol, report.note or "no reason given")
+
+    def _unended(self) -> dict[str, tuple[str, int, str]]:
+        query = "SELECT client_id, symbol, shares, status FROM tickets WHERE session = ? ORDER BY rowid"
+        return {row[0]: row[1:] for row in self._ledger.execute(query, [str(self._session)]) if row[3] not in ENDED}
 
     def _client_id(self, symbol: str, round_number: int, opens: bool) -> str:
         """45 characters; Alpaca allows 48."""

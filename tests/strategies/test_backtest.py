@@ -13,7 +13,16 @@ from hypothesis import strategies as st
 
 from clusterpick.feeds import load_panel, simulate_market
 from clusterpick.signals import SignalSettings, make_signals, select_pools, target_weights
-from clusterpick.strategies import TradingSettings, backtest, holding_returns, portfolio_returns, run_backtest
+from clusterpick.strategies import (
+    BasketBroker,
+    PoolStrategy,
+    TradingSettings,
+    backtest,
+    holding_returns,
+    portfolio_returns,
+    run_backtest,
+    run_book,
+)
 from clusterpick.strategies.tape import Tape
 from clusterpick.support import InputError
 from tests.kit.ledger import adjustments, replay, replay_book
@@ -78,6 +87,28 @@ def test_cash_and_shares_are_conserved_on_rough_markets(panel, name, cash, every
     assert not orders.duplicated(["book", "date", "symbol"]).any()
     volume = panel.volume[panel.dates.get_indexer(orders["date"]), panel.symbols.get_indexer(orders["symbol"])]
     assert (orders["filled"] <= 0.1 * volume).all()
+
+
+@settings(max_examples=15)
+@given(rough_markets(), st.sampled_from(["sp500", "csi300"]), st.integers(3, 15))
+def test_quiet_stretches_equal_one_session_at_a_time(panel, name, every):
+    options = TradingSettings(market=name, cash=2e4, thresholds=0.01, books="long_short", rules={"shorting": True})
+    signals, broker = random_signals(panel, every), BasketBroker(panel, options)
+    run_book(broker, panel.dates, signals=signals, book="long_short", threshold=0.01)
+    result, records = run_backtest(panel, signals, options), broker.records("long_short_0.01")
+    for table in ("orders", "actions", "holdings", "daily"):
+        pd.testing.assert_frame_equal(getattr(records, table), getattr(result, table), rtol=1e-9)
+
+
+@settings(max_examples=10)
+@given(rough_markets(), st.sampled_from(["buy", "long_short"]), st.integers(1, 9))
+def test_the_stock_broker_is_never_left_with_nan_or_a_fill_in_a_halt(panel, book, every):
+    feeds, signals = frames(panel, keep_gaps=True), random_signals(panel, every)
+    diary = run_cerebro(feeds, PoolStrategy, cash=1e5, signals=signals, book=book, threshold=0.01).analyzers.diary
+    assert np.isfinite(list(diary.values.values())).all()
+    for order in (order for order in diary.orders if order.executed.size):
+        volumes = feeds[order.data._name]["volume"][: backtrader.num2date(order.executed.dt)]
+        assert volumes.iloc[-1] > 0 or not volumes.any()
 
 
 def test_the_corporate_actions_are_those_that_the_prices_imply(panel):
