@@ -55,10 +55,13 @@ def score_section(run: Run) -> dict[str, Any]:
         "Excess a period": (fifths["excess"], signed),
         "95% interval": _range(fifths["low"], fifths["high"], signed),
     }
-    by_period = run.ic.set_index("as_of")[["hold"]].set_axis(["Rank IC"], axis=1)
-    by_fifth = fifths[["excess"]].set_axis(["Excess return"], axis=1)
+    if len(run.ic) > 1:
+        ic_chart = bar_chart(run.ic.set_index("as_of")["hold"].to_frame("Rank IC"), "Rank IC in each holding period")
+    else:
+        ic_chart = bar_chart(horizons["mean"].to_frame("Rank IC"), "Rank IC by horizon")
+    by_fifth = fifths["excess"].to_frame("Excess return")
     return {
-        "ic_chart": bar_chart(by_period, "Rank IC in each holding period"),
+        "ic_chart": ic_chart,
         "ic": _table(ic, "Horizon"),
         "quantile_chart": bar_chart(by_fifth, "Return a period over the index, by fifth of the score", unit="%"),
         "quantiles": _table(quantiles, "Fifth"),

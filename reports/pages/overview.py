@@ -58,14 +58,15 @@ def draw_headline(run: Run) -> str:
 def _tiles(run: Run) -> dict[str, str]:
     first = run.summary[run.summary["kind"] == run.settings.books[0]]
     low, high = first["total_return"].min(), first["total_return"].max()
+    least, sessions, rebalances = run.summary["p_value"].min(), len(run.returns), len(run.periods)
     spread = number_format("+.1%" if max(-low, high) < 1 else "+.0%")
     return {
         f"{run.settings.books[0]}, worst to best threshold" if len(first) > 1 else first["book"].iloc[0]: (
             f"{spread(low)} to {spread(high)}" if len(first) > 1 else signed(low)
         ),
         INDEX: signed(first["index_return"].iloc[0]),
-        "Smallest p-value of any book": p_value(run.summary["p_value"].min()),
-        f"Rebalances, over {len(run.returns):,} session{'s' * (len(run.returns) > 1)}": whole(len(run.periods)),
+        "Smallest p-value of any book": "Too few periods" if pd.isna(least) else p_value(least),
+        f"Rebalance{'s' * (rebalances > 1)}, over {sessions:,} session{'s' * (sessions > 1)}": whole(rebalances),
     }
 
 

@@ -36,7 +36,7 @@ _ROW_YEARS = {
 }
 _FIGURE_YEARS = {
     **dict.fromkeys(("rolling_beta", "rolling_volatility", "rolling_sharpe", "rolling_sortino"), 0.6),
-    **dict.fromkeys(("histogram", "distribution"), 0.25),
+    **dict.fromkeys(("histogram", "distribution", "yearly_returns", "monthly_heatmap"), 0.25),
 }
 _SCALED_TO_A_YEAR = re.compile(r"(Smart )?(Sharpe|Sortino(/√2)?)|Volatility \(ann\.\)")
 

@@ -66,6 +66,7 @@ def tuned_quantstats() -> Iterator[Any]:
             "_compat.safe_resample": _resample,
             "stats.drawdown_details": _drawdown_details,
             "stats.monthly_returns": _monthly_returns,
+            "stats.rolling_greeks": _rolling_beta,
             "stats.r_squared": lambda returns, benchmark, **_: (
                 returns.corr(benchmark) ** 2
             ),  # it raises on flat returns
@@ -100,6 +101,12 @@ def _monthly_returns(returns: pd.Series, **_: Any) -> pd.DataFrame:
     months = _group_returns(returns, [dates.year, dates.month], True).unstack().reindex(columns=range(1, 13))
     names = pd.date_range("2000", periods=12, freq="MS").month_name().str[:3]
     return pd.DataFrame(months.to_numpy(), list(months.index), names)
+
+
+def _rolling_beta(returns: pd.Series, benchmark: pd.Series, window: int) -> pd.DataFrame:
+    """From the first full window on. quantstats draws a beta of 0 before it, and counts that in the mean."""
+    variance = benchmark.rolling(window).var()
+    return (returns.rolling(window).cov(benchmark) / variance.where(variance > 0)).iloc[window - 1 :].to_frame("beta")
 
 
 def _group_returns(returns: Any, groups: Any, compounded: bool = False) -> Any:

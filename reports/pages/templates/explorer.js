@@ -90,13 +90,14 @@ function drawStock(stock, rows, date) {
     .map(([rebalance, at]) => stockAt(rebalance, at));
   const part = (title, content) =>
     element("div", [element("b", title), element("div", content, { className: "scroll" })]);
+  const names = ["date", "cluster", "rank", "observed", "score", "pool"];
   const absent = `${data.symbols[stock]} was not eligible: it was not a member, did not trade, was ST, or had too little history.`;
   card.replaceChildren(
     element("h3", `${data.symbols[stock]} on ${date}`),
     element("p", row ? explain(row) : absent),
     element("div", [
       ...(row ? [part("Its cluster", table(row.members, ["symbol", "sector", "rank", "observed", "score", "pool"]))] : []),
-      part("At each rebalance", table(history.reverse(), ["date", "cluster", "rank", "observed", "score", "pool"])),
+      ...(data.rebalances.length > 1 ? [part("At each rebalance", table(history.reverse(), names))] : []),
     ], { className: "grid" }),
   );
 }
