@@ -27,6 +27,8 @@ def fit_clusters(
     requests: Sequence[FitRequest], *, cache: FitCache | None = None, jobs: int | None = None, embeddings: bool = True
 ) -> list[Fit]:
     """A fit for each request. Each one is saved as it arrives, so an interrupted call resumes."""
+    # A command's settings also hold trading rules and data, which no fit needs and no worker should be sent.
+    requests = [(universe, SignalSettings(**settings.values_of(SignalSettings))) for universe, settings in requests]
     computes = {settings: run_job(describe_compute, settings) for settings in {settings for _, settings in requests}}
     keys = list(_keys(requests, computes))
     fits: dict[str | int, Fit] = {}
