@@ -6,12 +6,9 @@ from torch.nn import functional
 
 _WIDTH = 4
 _DILATIONS = (1, 3, 9)
-_HALF_LIFE = 300  # days, of a day's weight in the inner product of two embeddings
+_HALF_WEIGHT_AGE = 100  # days; in the inner product of two embeddings, a day's weight is 1 / (this + its age)
 _VISIBLE_DAYS = 256
 _SHARPNESS = 2.4  # of the decoder's attention, for each standard deviation of similarity
-_HID = 0.5
-_SOFT = 0.5
-_LEVEL = 1.0
 
 
 class AlignedAutoencoder(nn.Module):
@@ -32,17 +29,17 @@ class AlignedAutoencoder(nn.Module):
 
     def weigh(self, series: Tensor) -> Tensor:
         """`series` times a weight that depends on the size of the moves of that day and the 26 before it."""
-        size = torch.log1p(series.square() * _SOFT) - 0.3
+        size = torch.log1p(series.square() / 2) - 0.3  # about 0 on average
         hidden = size
         for depth, block in enumerate(self.blocks):
             update = block(functional.pad(hidden, (2 * _DILATIONS[depth], 0))).relu()
             hidden = hidden + update if depth else update
-        return series * torch.exp(_LEVEL * self.level - self.damping * size + torch.tanh(_HID * self.head @ hidden))
+        return series * torch.exp(self.level - self.damping * size + torch.tanh(self.head @ hidden / 2))
 
     def encode(self, series: Tensor) -> Tensor:
         """(series, channels, days) to unit vectors of channels x days, in which recent days count for more."""
         age = torch.arange(series.shape[2] - 1, -1, -1, device=series.device)
-        return functional.normalize((self.weigh(series) * 0.5 ** (age / (2 * _HALF_LIFE))).flatten(1))
+        return functional.normalize((self.weigh(series) * torch.rsqrt(1 + age / _HALF_WEIGHT_AGE)).flatten(1))
 
     def decode(self, embedding: Tensor, masked: Tensor) -> Tensor:
         """Each row of `masked`, (series, days), rebuilt at unit length from the other rows alone."""

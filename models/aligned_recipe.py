@@ -9,7 +9,7 @@ from torch import Tensor
 from ..support.arrays import Floats, Integers
 from ..support.errors import InputError
 from .aligned import masked_reconstruction_loss
-from .partition import Similarity, anneal, ward_partition
+from .partition import Similarity, anneal, merge_greedily
 from .recipe import Recipe
 from .trainer import Plan
 
@@ -45,11 +45,14 @@ class AlignedRecipe(Recipe):
 
     def starting_centres(self, embedding: Tensor, n_clusters: int, seed: int) -> Tensor:
         distinct = _distinct(embedding)
-        similarity = _similarity(distinct)
-        return _means(distinct, anneal(similarity, ward_partition(similarity, n_clusters), np.random.default_rng(seed)))
+        return _means(distinct, merge_greedily(_similarity(distinct), n_clusters))
 
     def final_centres(self, embedding: Tensor, centres: Tensor, seed: int) -> Tensor:
-        return self.starting_centres(embedding, len(centres), seed)
+        distinct = _distinct(embedding)
+        similarity, labels = _similarity(distinct), torch.cdist(distinct, centres).argmin(1).cpu().numpy()
+        if len(np.unique(labels)) < len(centres):
+            labels = merge_greedily(similarity, len(centres))
+        return _means(distinct, anneal(similarity, labels, np.random.default_rng(seed)))
 
 
 def _known(series: Floats) -> np.ndarray:
@@ -85,6 +88,7 @@ def _similarity(embedding: Tensor) -> Similarity:
     vectors = embedding.cpu().numpy()
     similarity: Similarity = vectors @ vectors.T
     np.fill_diagonal(similarity, 0)
+    similarity *= 0.6 + 0.8 * np.abs(similarity)  # close ties outlast loose ones
     return similarity
 
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torch.nn.grad import conv2d_weight
 
 TAPS = 3
 
@@ -39,7 +40,7 @@ def as_image(x: Tensor) -> Tensor:
 
 def branch(x: Tensor, first: Layer, second: Layer, dilation: int, rectify: bool) -> tuple[Tensor, Tensor]:
     """The block's input, which is ReLU of `x` if `rectify`, and the output of its two layers."""
-    outputs: tuple[Tensor, Tensor] = _Branch.apply(x, *first, *second, dilation, rectify)
+    outputs: tuple[Tensor, Tensor] = _Branch.apply(x, *first, *second, dilation, rectify)  # type: ignore[no-untyped-call]
     return outputs
 
 
@@ -104,7 +105,8 @@ def _weight_gradient(padded: Tensor, padded_grad: Tensor, dilation: int) -> Tens
         # bfloat16 products need their operands repacked: oneDNN does that once, not once for each tap.
         shape = (padded_grad.shape[2], padded.shape[2], 1, TAPS)
         grad = as_image(padded_grad[:, :-reach])
-        return torch.nn.grad.conv2d_weight(as_image(padded), shape, grad, dilation=(1, dilation))[:, :, 0]
+        gradient: Tensor = conv2d_weight(as_image(padded), shape, grad, dilation=(1, dilation))
+        return gradient[:, :, 0]
     # With the series laid end to end, each tap is one product; the margins keep neighbouring series apart.
     rows, grad = padded.flatten(0, 1), padded_grad.flatten(0, 1)[:-reach].T
     return torch.stack([grad @ rows[tap * dilation :][: grad.shape[1]] for tap in range(TAPS)], dim=2)

@@ -24,7 +24,8 @@ class MLPAutoencoder(nn.Module):
 
 
 def _dense_layers(sizes: list[int]) -> list[nn.Module]:
-    return [layer for pair in pairwise(sizes) for layer in (nn.Linear(*pair), nn.ReLU(inplace=True))][:-1]
+    layers: list[nn.Module] = [layer for pair in pairwise(sizes) for layer in (nn.Linear(*pair), nn.ReLU(inplace=True))]
+    return layers[:-1]
 
 
 class DEC(DeepClustering):

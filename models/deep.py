@@ -70,8 +70,7 @@ class DeepClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterM
             embedding, centres, self.clustering_loss_ = trainer.refine(
                 embedding, centres, self.max_iter, self.tol, self.reconstruction_weight
             )
-        if self.clustering_loss_:
-            centres = recipe.final_centres(embedding, centres, seed)
+        centres = recipe.final_centres(embedding, centres, seed)
         self.embedding_ = embedding.cpu().numpy()[np.argsort(order)].astype(np.float64)
         self.recipe_, self.network_, self.n_iter_ = recipe, trainer.network.cpu(), len(self.clustering_loss_)
         self.network_.zero_grad()
@@ -102,7 +101,7 @@ class DeepClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterM
     def _embed(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)
         series = torch.from_numpy(self.recipe_.scale(self._read(X, reset=False)))
-        return embed(self.network_, series, self.recipe_.plan.batch_size).double().numpy()
+        return embed(self.network_, series, 1).double().numpy()  # one by one, so that rounding ignores the other rows
 
     def _read(self, X: ArrayLike, *, reset: bool) -> Floats:
         table = validate_data(self, X, reset=reset, allow_nd=True, dtype=np.float64, order="C")

@@ -70,7 +70,7 @@ def _kmeans_sse(squared: Floats, labels: ArrayLike) -> float:
     series = np.arange(len(squared))
     for _ in range(MAX_ROUNDS):
         _, members, sizes = np.unique(labels, return_inverse=True, return_counts=True)
-        to_centres = csr_array((1 / sizes[members], (members, series))) @ squared
+        to_centres = np.asarray(csr_array((1 / sizes[members], (members, series))) @ squared)
         # The mean squared distance to a cluster's members exceeds that to its centre by the cluster's spread.
         spread = np.bincount(members, to_centres[members, series]) / sizes / 2
         to_centres -= spread[:, None]

@@ -1,11 +1,9 @@
 """Splitting series into exactly K clusters so that each series correlates most with the rest of its cluster."""
 
+import heapq
+
 import numpy as np
 from numpy.typing import NDArray
-from scipy.cluster.hierarchy import ward
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
-from scipy.spatial.distance import squareform
 
 from ..support.arrays import Floats, Integers
 
@@ -14,18 +12,7 @@ Similarity = NDArray[np.float32]  # correlations between series, with zeros on t
 _NEIGHBOURS = 16  # a series may join the cluster of one of its nearest neighbours
 _TRIED = 3  # of which it tries this many in a round
 _ROUNDS = 400
-_TEMPERATURE = 0.03  # at the start, in units of one series' correlation
-
-
-def ward_partition(similarity: Similarity, n_clusters: int) -> Integers:
-    """Ward's clusters of unit vectors with these inner products. Ties never cost a cluster."""
-    count = len(similarity)
-    if n_clusters >= count:
-        return np.arange(count)
-    merges = ward(np.sqrt(np.maximum(1 - squareform(similarity, checks=False), 0)))[: count - n_clusters]
-    children, parents = merges[:, :2].ravel().astype(np.int64), count + np.arange(len(merges)).repeat(2)
-    forest = coo_array((np.ones(len(children)), (children, parents)), shape=(count + len(merges),) * 2)
-    return connected_components(forest, directed=False)[1][:count].astype(np.int64)
+_TEMPERATURE = 0.01  # at the start, in units of one series' correlation
 
 
 def expected_coherence(size: Integers, total: Floats) -> Floats:
@@ -35,6 +22,34 @@ def expected_coherence(size: Integers, total: Floats) -> Floats:
     """
     variance = size - 1 + (size - 2) * np.maximum(total, 0) / np.maximum(size, 1)
     return total / np.sqrt(np.maximum(variance, 1))
+
+
+def merge_greedily(similarity: Similarity, n_clusters: int) -> Integers:
+    """From one cluster for each series, join the two that add most `expected_coherence` until `n_clusters` are left."""
+    count = len(similarity)
+    links, labels = similarity.copy(), np.arange(count)  # links[a, b] adds the correlations between two clusters
+    size, total, value = np.ones(count, np.int64), np.zeros(count), np.zeros(count)
+
+    def best_offer(cluster: int) -> tuple[float, int, int, int, int]:
+        gains = expected_coherence(size + size[cluster], total + total[cluster] + 2 * links[cluster]) - value
+        gains[cluster] = -np.inf
+        other = int(gains.argmax())
+        return value[cluster] - gains[other], cluster, other, size[cluster], size[other]
+
+    offers = sorted(map(best_offer, range(count)))
+    while count > n_clusters:
+        _, cluster, other, size_then, other_size_then = heapq.heappop(offers)
+        if size[cluster] != size_then:
+            continue
+        if size[other] == other_size_then:
+            total[cluster] += total[other] + 2 * links[cluster, other]
+            links[cluster] = links[:, cluster] = links[cluster] + links[other]
+            size[cluster], size[other] = size[cluster] + size[other], 0
+            value[cluster], value[other] = expected_coherence(size, total)[cluster], np.inf
+            labels[labels == other] = cluster
+            count -= 1
+        heapq.heappush(offers, best_offer(cluster))
+    return np.unique(labels, return_inverse=True)[1]
 
 
 def anneal(similarity: Similarity, start: Integers, rng: np.random.Generator) -> Integers:

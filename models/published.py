@@ -1,6 +1,8 @@
 """The TCN autoencoder of the paper's Table 2."""
 
+from collections.abc import Iterable
 from itertools import pairwise
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -104,7 +106,8 @@ class Blocks(nn.ModuleList):
         self.append(last(WIDTHS[-1], outputs, len(WIDTHS), dropout))
 
     def forward(self, x: Tensor) -> Tensor:
-        drawn = [(block, block.first.draw(x), block.second.draw(x)) for block in self]
+        blocks = cast("Iterable[ResidualBlock]", self)
+        drawn = [(block, block.first.draw(x), block.second.draw(x)) for block in blocks]
         size = max(1, PART_BYTES // (x.shape[1] * x.itemsize)) if x.is_cpu else len(x)
         outputs = []
         for start in range(0, len(x), size):

@@ -18,7 +18,7 @@ class Recipe:
 
     def scale(self, table: Floats) -> np.ndarray:
         """The network's input, as float32."""
-        return ((table - self.mean) / self.spread).astype(np.float32)
+        return np.asarray((table - self.mean) / self.spread, np.float32)
 
     def starting_centres(self, embedding: Tensor, n_clusters: int, seed: int) -> Tensor:
         """Line 1 of Algorithm 1."""

@@ -37,7 +37,6 @@ class Plan:
     betas: tuple[float, float] = (0.9, 0.999)
     cool_down: bool = False  # lower the rate to zero over the second half of pre-training
     kl_rate: float = 1.0  # the KL stage's learning rate, as a share of `learning_rate`
-    alpha: float = 1.0  # of Eq. 8
     loss: Callable[[Autoencoder, Tensor, Tensor | None], Tensor] = reconstruction_loss
 
 
@@ -73,14 +72,14 @@ class Trainer:
         self.network.eval()
         moving = centres.clone().requires_grad_()
         optimiser = Adam([*self.network.parameters(), moving], self.plan.betas)
-        q = soft_assignment(embedding, centres, self.plan.alpha)
+        q = soft_assignment(embedding, centres)
         at_start = len(q.argmax(1).unique())
         losses: list[float] = []
         for _ in track(range(max_iter), "KL stage"):
             labels, weights = q.argmax(1), {name: value.clone() for name, value in self.network.state_dict().items()}
             loss = self._kl_pass(optimiser, moving, target_distribution(q), reconstruction_weight)
             refined = embed(self.network, self.series, self.plan.batch_size)
-            q = soft_assignment(refined, moving.detach(), self.plan.alpha)
+            q = soft_assignment(refined, moving.detach())
             if 2 * (left := len(q.argmax(1).unique())) < at_start:
                 message = f"Pass {len(losses) + 1} of the KL stage collapsed {at_start} clusters to {left}; undone."
                 warnings.warn(message, ConvergenceWarning, stacklevel=2)
@@ -97,7 +96,7 @@ class Trainer:
         for rows in self._batches():
             batch = self.series[rows]
             embedding = self.network.encode(batch)
-            loss = clustering_loss(p[rows], soft_assignment(embedding, centres, self.plan.alpha)) / len(rows)
+            loss = clustering_loss(p[rows], soft_assignment(embedding, centres)) / len(rows)
             if reconstruction_weight:  # Eq. 2
                 loss = loss + reconstruction_weight * self.plan.loss(self.network, batch, embedding)
             optimiser.step(loss, self.plan.learning_rate * self.plan.kl_rate)

@@ -13,7 +13,7 @@ from clusterpick.support.errors import InputError
 from tests.kit.series import planted_series
 
 CLASSICAL = ["kmeans", "kshape", "spectral", "ward"]
-EVERY = [*CLASSICAL, "dec", "tcn-published"]
+EVERY = [*CLASSICAL, "dec", "tcn", "tcn-published"]
 
 
 def labels_of(name, X, n_clusters):
@@ -78,7 +78,7 @@ def test_more_clusters_than_series_and_missing_values_are_refused(name):
         labels_of(name, X, 2)
 
 
-@pytest.mark.parametrize("name", ["kshape", "spectral", "dec", "tcn-published"])
+@pytest.mark.parametrize("name", ["kshape", "spectral", "dec", "tcn", "tcn-published"])
 def test_copies_of_one_series_cannot_fill_two_clusters(name):
     with pytest.raises(InputError, match="different series"):
         labels_of(name, np.tile(np.arange(20.0), (5, 1)), 2)
