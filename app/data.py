@@ -40,11 +40,10 @@ class Data:
     ) -> Panel:
         """The store must hold `first` to `last`, for the members and `also`; files are read whole."""
         settings, prices = self.settings, self._source("prices")
-        labels = {"members": self._source("members"), "sectors": self._source("sectors")}
         if isinstance(prices, Panel):
             return prices
         if prices is not None:
-            return load_panel(prices, **labels, **settings.reading())
+            return load_panel(prices, **self._lists(), **settings.reading())
         from ..feeds.download.panel import stored_panel
 
         end = pd.Timestamp(last or datetime.date.today() + datetime.timedelta(days=1))  # it may be tomorrow in Shanghai
@@ -57,12 +56,22 @@ class Data:
             offline=settings.offline,
             also=also,
             date_order=settings.date_order,
-            **labels,
+            **self._lists(),
         )
+
+    def panel_until(self, first: datetime.date | None, day: pd.Timestamp) -> Panel:
+        """Read and audited afresh, without the rows after `day`."""
+        prices = self._source("prices")
+        if prices is None or isinstance(prices, Panel):
+            return self.panel(first, day).until(day)
+        return load_panel(prices, **self._lists(), **self.settings.reading(), until=day)
 
     def index(self) -> pd.Series | None:
         index = self._source("index")
         return index if index is None or isinstance(index, pd.Series) else load_index(index, **self.settings.reading())
+
+    def _lists(self) -> dict[str, Any]:
+        return {name: self._source(name) for name in ("members", "sectors")}
 
     def _source(self, name: str) -> Any:
         return self.tables.get(name, getattr(self.settings, name))

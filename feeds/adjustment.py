@@ -25,7 +25,7 @@ def adjust_closes(grid: Grid) -> None:
     close = grid.values["close"]
     adjusted = grid.values["adj_close"]
     _refuse_additive_adjustment(grid)
-    lacking = np.isnan(adjusted).all(0)
+    lacking = np.asarray(np.isnan(adjusted).all(0))
     for field, derive in (("factor", _from_factor), ("previous_close", _from_previous_close)):
         if (given := grid.values.pop(field, None)) is not None:
             given[~(given > 0)] = np.nan
@@ -57,8 +57,8 @@ def _refuse_additive_adjustment(grid: Grid) -> None:
     if additive.any():
         raise InputError(
             f"The adjusted closes of {some_of(grid.symbols[additive])} in {grid.source} were made by adding or"
-            " subtracting"
-            " dividends, which distorts every return. Export an adjustment factor or the previous close in their place."
+            " subtracting dividends, which distorts every return. Export an adjustment factor or the previous close in"
+            " their place."
         )
 
 
@@ -66,9 +66,9 @@ def _fill_adjusted(grid: Grid) -> None:
     """A close without its adjusted close keeps the last ratio between the two."""
     close, adjusted = grid.values["close"], grid.values["adj_close"]
     missing = np.isnan(adjusted) & ~np.isnan(close)
-    for stock in np.flatnonzero(missing.any(0)):
+    for stock in np.flatnonzero(missing.any(0)).tolist():
         ratio = adjusted[:, stock] / close[:, stock]
-        first, known = np.argmax(missing[:, stock]), np.argmax(~np.isnan(ratio))
+        first, known = int(np.argmax(missing[:, stock])), int(np.argmax(~np.isnan(ratio)))
         if first < known:  # earlier bars have a ratio of 1, so later ones join on to that
             ratio /= ratio[known]
         adjusted[:, stock] = close[:, stock] * np.nan_to_num(carry_forward(ratio[:, None])[:, 0], nan=1.0)
@@ -113,4 +113,4 @@ def _from_previous_close(grid: Grid, close: Floats, stated: Floats, stocks: Flag
         symbol, date = grid.symbols[stocks][stock], grid.dates[session + 1]
         grid.findings.append(Finding("adjustment", "doubtful", detail, symbol, date))
     grid.findings.append(Finding("adjustment", "note", "Total returns come from the previous-close column."))
-    return np.cumprod(np.where(changed, steps, 1.0), axis=0)
+    return np.asarray(np.cumprod(np.where(changed, steps, 1.0), axis=0), np.float64)

@@ -106,7 +106,7 @@ def _gaps(grid: Grid, has_bar: Flags, member: Flags) -> Iterator[Finding]:
 
 
 def _holes(grid: Grid) -> Iterator[Finding]:
-    for session in np.flatnonzero(np.diff(grid.dates.to_numpy()) > np.timedelta64(HOLE_DAYS, "D")):
+    for session in np.flatnonzero(np.diff(grid.dates.to_numpy()) > np.timedelta64(HOLE_DAYS, "D")).tolist():
         detail = f"A gap: no stock has a bar between {grid.dates[session]:%Y-%m-%d} and this day."
         yield Finding("gap", "doubtful", detail, date=grid.dates[session + 1])
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -31,6 +32,12 @@ class Grid:
     def cells(self, where: Flags) -> list[tuple[int, int]]:
         """The session and the stock of each true cell, by position."""
         return [divmod(cell, len(self.symbols)) for cell in np.flatnonzero(where).tolist()]
+
+    def drop_after(self, day: pd.Timestamp) -> None:
+        if day < self.dates[0]:
+            raise InputError(f"{self.source} begins after {day:%Y-%m-%d}. Choose a later date.")
+        self.dates = self.dates[self.dates <= day]
+        self.values = {field: values[: len(self.dates)] for field, values in self.values.items()}
 
 
 def lay_out(batches: Sequence[Rows], source: str, settings: ReadingSettings) -> Grid:
@@ -97,7 +104,7 @@ def _repeated_rows(cell: Positions, row_in_cell: Integers) -> NDArray[np.intp]:
 def _refuse_differences(
     grid: Grid,
     field: str,
-    groups: "pd.api.typing.SeriesGroupBy[float, int]",
+    groups: "pd.api.typing.SeriesGroupBy[float, Any]",
     sources: list[str],
     ends: NDArray[np.intp],
 ) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -33,18 +34,21 @@ def load_panel(
     members: Source | None = None,
     sectors: Source | None = None,
     market: Market = "other",
+    until: date | str | None = None,
     **reading: Any,
 ) -> Panel:
     """Read, validate and audit daily prices.
 
     `prices` is a file, a folder, a DataFrame (long, wide, or as yfinance and akshare return it), or a dict of one
     DataFrame for each symbol. `reading` takes the fields of `ReadingSettings`, which settle ambiguous files.
+    Rows after `until` are dropped before anything is adjusted or audited.
     """
     settings = ReadingSettings(market=market, **reading)
     lists = [Path(source) for source in (members, sectors) if isinstance(source, str | Path)]
-    return _finish(
-        lay_out(read_prices(prices, settings, lists), _describe(prices), settings), members, sectors, settings
-    )
+    grid = lay_out(read_prices(prices, settings, lists), _describe(prices), settings)
+    if until is not None:
+        grid.drop_after(pd.Timestamp(until))
+    return _finish(grid, members, sectors, settings)
 
 
 def build_panel(

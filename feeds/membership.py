@@ -43,7 +43,8 @@ def read_members(source: Source, market: Market = "other", **reading: Any) -> pd
             raise InputError(f"{table.source} lists changes, not members. Give the columns symbol, start and end.")
         return _from_lists(table, [written[row] for row in rows], days["date"][rows], market)
     symbols = _spelled([written[row] for row in rows], market, table)
-    spells = pd.DataFrame({"symbol": symbols, **{role: days[role][rows] for role in ("start", "end") if role in days}})
+    spells = pd.DataFrame({"symbol": symbols})
+    spells = spells.assign(**{str(role): days[role][rows] for role in ("start", "end") if role in days})
     if days.keys() == {"start", "end"} and len(backward := np.flatnonzero(spells["end"] < spells["start"])):
         symbol, start, end = spells.iloc[backward[0]]
         raise InputError(
@@ -157,7 +158,7 @@ def _read_days(table: Table, columns: dict[str, int], order: DateOrder | None) -
 def _from_lists(table: Table, cells: Sequence[str], days: Days, market: Market) -> pd.DataFrame:
     """Each date's list holds until the next one. A cell may hold a whole list."""
     if np.isnat(days).any():
-        raise InputError(f"{table.source} has no date for {cells[np.argmax(np.isnat(days))][:40]}. Fill it in.")
+        raise InputError(f"{table.source} has no date for {cells[int(np.argmax(np.isnat(days)))][:40]}. Fill it in.")
     lists = [re.findall(r"[^,;\s\[\]'\"]+", cell) if re.search("[,;]", cell) else [cell] for cell in cells]
     symbols = _spelled([symbol for listed in lists for symbol in listed], market, table)
     starts, dates = days.repeat([len(listed) for listed in lists]), np.unique(days)

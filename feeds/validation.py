@@ -34,15 +34,12 @@ def validate(grid: Grid) -> None:
 def _refuse_negative_prices(grid: Grid) -> None:
     for field in ("close", "adj_close", *_RANGE):
         if field in grid.values and (negative := grid.values[field] < 0).any():
-            session, stock = np.unravel_index(np.argmax(negative), negative.shape)
+            session, stock = divmod(int(np.argmax(negative)), len(grid.symbols))
             raise InputError(
                 f"{grid.symbols[stock]} has a negative price on {grid.dates[session]:%Y-%m-%d} in {grid.source}"
-                f" ({field}"
-                f" {grid.values[field][session, stock]:g}). That comes of adjusting by subtracting dividends"
-                " (qfq, 前复权),"
-                " which distorts every return. Export unadjusted prices with an adjustment factor or the"
-                " previous close,"
-                " or prices adjusted by ratio."
+                f" ({field} {grid.values[field][session, stock]:g}). That comes of adjusting by subtracting dividends"
+                " (qfq, 前复权), which distorts every return. Export unadjusted prices with an adjustment factor or"
+                " the previous close, or prices adjusted by ratio."
             )
 
 
@@ -65,7 +62,7 @@ def _blank_missing_bars(grid: Grid) -> Flags:
     suspended, unpriced = (close == 0).any(1), np.isnan(close) & (volume > 0)
     for field in (*_RANGE, "close", "adj_close"):
         np.copyto(values[field], np.nan, where=values[field] == 0)
-    for session in np.flatnonzero(unpriced.any(1)):
+    for session in np.flatnonzero(unpriced.any(1)).tolist():
         symbols = grid.symbols[unpriced[session]]
         detail = f"Volume but no close for {some_of(symbols)}; the day counts as missing."
         grid.findings.append(
@@ -95,6 +92,7 @@ def _keep_out_impossible_bars(grid: Grid) -> None:
         )
     suspects, among_suspects = np.unique(stocks, return_inverse=True)
     last_close = previous(close[:, suspects])[sessions, among_suspects]
+    dropped: tuple[str, ...]
     for at in np.flatnonzero(excess > 1e-6):
         cell, (o, h, lo, c) = (sessions[at], stocks[at]), (values[at] for values in bars)
         if excess[at] <= _ROUNDING:
@@ -122,10 +120,10 @@ def _drop_false_sessions(grid: Grid, suspended: Flags) -> None:
     counts = pd.Series(bars[weekday], np.flatnonzero(weekday))
     usual = counts.rolling(5, min_periods=1).median().reindex(range(len(bars))).ffill().shift().fillna(0).to_numpy()
     real = bars > 0.1 * usual
-    for session in np.flatnonzero(real & ~weekday & (usual > 0)):
+    for session in np.flatnonzero(real & ~weekday & (usual > 0)).tolist():
         moved = (close[session] > 0) & (close[session] != close[session - 1])
         real[session] = np.count_nonzero(moved) > usual[session] / 2
-    for session in np.flatnonzero(~real & (bars > 0)):
+    for session in np.flatnonzero(~real & (bars > 0)).tolist():
         symbols = grid.symbols[~np.isnan(close[session])]
         detail = f"This {grid.dates[session]:%A} looks like no session; the rows of {some_of(symbols)} are left out."
         grid.findings.append(

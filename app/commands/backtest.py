@@ -1,5 +1,6 @@
 """``clusterpick backtest``."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -54,16 +55,16 @@ def run_and_write(settings: BacktestSettings, data: "Data", out: Path | None) ->
 
     check_books(settings)
     with on_scheduler(settings.scheduler):
-        panel, index = data.panel(history_start(settings, settings.start), settings.end), data.index()
+        first = history_start(settings, settings.start)
+        panel, index = data.panel(first, settings.end), data.index()
         rebalances = period_rebalances(panel.dates, settings, settings.start, settings.end)
         start, end = rebalances[0].first_day.date(), settings.end or panel.dates[-1].date()
         settings = settings.model_copy(update={"start": start, "end": end})
         signals = make_signals(panel, start, end, settings, cache=open_cache(settings.cache), jobs=settings.jobs)
         facts = run_facts(panel, settings)
         if settings.verify:
-            facts["verified"] = [
-                f"{day:%Y-%m-%d}" for day in verify_signals(signals, rebalances, settings, panel.until)
-            ]
+            checked = verify_signals(signals, rebalances, settings, partial(data.panel_until, first))
+            facts["verified"] = [f"{day:%Y-%m-%d}" for day in checked]
         result = run_backtest(panel, signals, settings, end=end, jobs=settings.jobs)
     elbow = elbows_to_frame(signals)
     run = study_run(
@@ -88,4 +89,6 @@ def show_run(run: "Run", out: Path) -> None:
         run.summary[[]].assign(**{title: run.summary[name].map(show) for name, (title, show) in columns.items()})
     )
     show_audit(run.audit)
+    if verified := run.facts.get("verified"):
+        say(f"Verified: the signals of {', '.join(verified)} are the same without later data.")
     say(f"{run.verdict}\nOpen {out / 'index.html'}")

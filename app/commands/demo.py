@@ -1,6 +1,7 @@
 """``clusterpick demo``."""
 
 from pathlib import Path
+from typing import Any
 
 from ...signals.settings import SignalSettings
 from ...strategies.settings import TradingSettings
@@ -18,8 +19,8 @@ def command(settings: DemoSettings) -> None:
     from ...feeds import simulate_market
     from ..data import Data
 
-    chosen = dict(settings) | {"refit": settings.refit or "6m", "out": settings.out or Path("runs", "demo")}
-    backtest = BacktestSettings(**chosen)
+    defaults: dict[str, Any] = {"refit": settings.refit or "6m", "out": settings.out or Path("runs", "demo")}
+    backtest = BacktestSettings(**dict(settings) | defaults)
     out = backtest.destination("demo")
     say("Simulated market: planted groups, gaps and late listings, and no edge to find.")
     show_run(run_and_write(backtest, Data(backtest, {"prices": simulate_market(seed=settings.seed)}), out), out)

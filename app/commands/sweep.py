@@ -90,7 +90,7 @@ def _run_and_write(settings: SweepSettings, data: "Data", out: Path | None) -> "
 
 def _expand(settings: SweepSettings) -> tuple[list[SignalSettings], list[TradingSettings]]:
     """Every distinct combination of signal settings, and the trading settings of each direction."""
-    grid = {
+    grid: dict[str, list[Any]] = {
         name: list(tried) if isinstance(tried, list | tuple | range) else [tried]
         for name, tried in settings.grid.items()
     }
@@ -101,8 +101,9 @@ def _expand(settings: SweepSettings) -> tuple[list[SignalSettings], list[Trading
             raise InputError(f"[grid] cannot vary {name!r}. Choose from {', '.join(_SIGNAL_AXES + _TRADING_AXES)}.")
         if not tried:
             raise InputError(f"[grid] gives no value for {name}. List at least one, or remove the line.")
-    trading = settings.values_of(TradingSettings) | {name: grid.pop(name) for name in _TRADING_AXES[1:] if name in grid}
-    directions = dict.fromkeys(map(str, grid.pop("direction", [settings.direction])))
+    trading = settings.values_of(TradingSettings)
+    trading.update({name: grid.pop(name) for name in _TRADING_AXES[1:] if name in grid})
+    directions: dict[Any, None] = dict.fromkeys(map(str, grid.pop("direction", [settings.direction])))
     each_way = [TradingSettings(**trading | {"direction": direction}) for direction in directions]
     books = prod(map(len, [*grid.values(), each_way, each_way[0].books, each_way[0].thresholds]))
     if books > MOST_BOOKS:

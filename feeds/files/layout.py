@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate
 
 import numpy as np
 import pandas as pd
@@ -84,7 +83,7 @@ def refuse_fields_as_stocks(table: Table, layout: Layout, numbers: Mapping[int, 
     labels = [label for label in layout.stocks if not re.fullmatch(r"[-.^\w]{1,5}|[-.^A-Z\d]+", label, re.ASCII)]
     if not labels or not 3 <= len(layout.stocks) == len(numbers) <= 12:
         return
-    prices = pd.DataFrame(numbers)
+    prices = pd.DataFrame(dict(numbers))
     if any(((prices.div(prices[at], axis=0) - 1).abs().median() < 0.02).sum() >= 3 for at in numbers):
         raise _no_column(table, "close")
 
@@ -207,7 +206,10 @@ def _is_spare_index(label: str) -> bool:
 
 def _spread(row: Row) -> list[str]:
     """Fill the blanks that merged cells leave."""
-    return list(accumulate(row, lambda left, cell: cell or left))
+    filled: list[str] = []
+    for cell in row:
+        filled.append(cell or "".join(filled[-1:]))
+    return filled
 
 
 def _turned_over(table: Table, dated: list[int]) -> Table:

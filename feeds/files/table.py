@@ -124,7 +124,8 @@ def table_from_frame(source: str, name: str, frame: pd.DataFrame) -> Table:
     """The index counts as columns too, and each level of the column labels as a header row."""
     levels = frame.columns.nlevels
     index = [] if isinstance(frame.index, pd.RangeIndex) else range(frame.index.nlevels)
-    series = [*(frame.index.get_level_values(level) for level in index), *(values for _, values in frame.items())]
+    series: list[pd.Series | pd.Index] = [frame.index.get_level_values(level) for level in index]
+    series += [values for _, values in frame.items()]
     rows = [
         [
             _as_text(label)

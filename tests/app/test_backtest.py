@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from clusterpick.app import backtest, pools
-from clusterpick.feeds import simulate_market
+from clusterpick.feeds import load, simulate_market
 from clusterpick.signals import clusters
 from clusterpick.signals.universe import Universe
 from tests.kit.command_line import run_command
@@ -125,10 +125,39 @@ def test_a_misspelt_key_in_the_config_is_named(tmp_path):
     assert (status, "'treshold'" in printed) == (1, True)
 
 
-def test_verify_fails_on_a_planted_leak(prices, tmp_path, monkeypatch):
+def score_on_the_last_price(monkeypatch):
     monkeypatch.setattr(Universe, "observed_returns", lambda self: self.panel.last_adj_close[-1, self.columns])
+
+
+def bar_the_eventual_losers(monkeypatch):
+    def audit(grid, member):
+        closes = pd.DataFrame(grid.values["adj_close"]).ffill().bfill()
+        return member & (closes.iloc[-1] < closes.iloc[0]).to_numpy()
+
+    monkeypatch.setattr(load, "audit", audit)
+
+
+@pytest.mark.parametrize("plant", [score_on_the_last_price, bar_the_eventual_losers])
+def test_verify_fails_on_a_planted_leak(plant, prices, tmp_path, monkeypatch):
+    plant(monkeypatch)
     status, printed = run_command("backtest", *options(prices=prices, out=tmp_path / "run"), "--verify")
     assert (status, "--verify failed" in printed, (tmp_path / "run").exists()) == (1, True, False)
+
+
+@pytest.mark.parametrize("market", ["sp500", "csi300"])
+def test_changing_or_deleting_later_rows_changes_no_signal_order_or_return(market):
+    cut, later = "2020-02-12", BARS["date"] > "2020-02-12"
+    changed = BARS.copy()
+    changed.loc[later, BARS.columns[2:]] *= np.random.default_rng(0).uniform(0.5, 2, (later.sum(), 1))
+
+    def until_the_cut(bars):
+        run = backtest(prices=bars, market=market, start="2020-01-01", hold="1w", **SHORT)
+        return run.signals[run.signals["as_of"] <= cut], run.orders[run.orders["date"] <= cut], run.returns[:cut]
+
+    real = until_the_cut(BARS)
+    for other in (changed, BARS[~later]):
+        for ours, theirs in zip(real, until_the_cut(other), strict=True):
+            pd.testing.assert_frame_equal(ours.reset_index(drop=True), theirs.reset_index(drop=True))
 
 
 def test_the_demo_is_labelled_as_simulated_on_every_page(tmp_path):
