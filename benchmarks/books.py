@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
 import backtrader as bt
 import pandas as pd
@@ -33,15 +34,23 @@ def weight_table(panel: Panel, signals: Sequence[Signal], threshold: float = THR
     return pd.DataFrame(rows).T.reindex(columns=panel.symbols).fillna(0.0)
 
 
+@cache
+def stock_backtrader_seconds() -> float:
+    """For one book of 480 stocks over five years."""
+    panel, signals = five_years(480)
+    weights, bars = weight_table(panel, signals), total_return_bars(panel)
+    return best_of(lambda: stock_backtrader_book(bars, weights), 1)
+
+
 def one_book() -> list[Ratio]:
     panel, signals = five_years(480)
     # A-share rules are the fullest set. A copy of the panel has nothing cached from the run before.
     settings = TradingSettings(market="csi300", thresholds=(THRESHOLD,), books=("buy",))
     ours = best_of(lambda: run_backtest(replace(panel), signals, settings), 10)
-    weights, bars = weight_table(panel, signals), total_return_bars(panel)
+    weights = weight_table(panel, signals)
     closes = pd.DataFrame(panel.adj_close, panel.dates, panel.symbols).ffill().bfill()
     baselines = [
-        ("stock Backtrader", best_of(lambda: stock_backtrader_book(bars, weights), 1), 300),
+        ("stock Backtrader", stock_backtrader_seconds(), 300),
         ("bt", best_of(lambda: bt_book(closes, weights)), 10),
         ("a warm vectorbt", best_of(lambda: vectorbt_book(closes, weights), 6), 2),
     ]

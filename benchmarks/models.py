@@ -1,6 +1,7 @@
 """Training speed: the published network, the default model and DEC, on 480 simulated stocks over 796 days."""
 
 import time
+from functools import cache
 from importlib.util import find_spec
 
 import numpy as np
@@ -20,19 +21,22 @@ TIMED = Plan(epochs=3)
 
 
 def measure() -> list[Ratio]:
-    bars = simulate_market(STOCKS, end="2018-03-01", messy=False).take(slice(DAYS + 1))
-    ratios = model_inputs(bars, "tcn-published")
-    torch.optim.Adam([torch.zeros(1)])  # its slow first import would count against the baselines
-    training_pass = published_pass(ratios)
-    rows = [training_pass, default_fit(bars, training_pass.baseline_seconds)]
+    rows = [published_pass(), default_fit()]
     if find_spec("clustpy") is None:
         print("Skipping DEC: it needs `pip install --no-deps clustpy tqdm`.")
         return rows
-    return [*rows, *(dec_fit(ratios, batch_size) for batch_size in (DEC().batch_size, 256))]
+    return [*rows, *(dec_fit(batch_size) for batch_size in (DEC().batch_size, 256))]
 
 
-def published_pass(ratios: np.ndarray) -> Ratio:
+def training_bars() -> Panel:
+    return simulate_market(STOCKS, end="2018-03-01", messy=False).take(slice(DAYS + 1))
+
+
+@cache
+def published_pass() -> Ratio:
     """Both networks start from one seed, so they get the same weights, batches and dropout."""
+    torch.optim.Adam([torch.zeros(1)])  # its slow first import would count against the baselines
+    ratios = model_inputs(training_bars(), "tcn-published")
     series, precision = torch.from_numpy(ratios).float()[:, None], resolve_precision("cpu")
 
     torch.manual_seed(0)
@@ -57,21 +61,22 @@ def published_pass(ratios: np.ndarray) -> Ratio:
     )
 
 
-def default_fit(bars: Panel, plain_pass_seconds: float) -> Ratio:
-    model = build_model("tcn", n_clusters=CLUSTERS, seed=0, device="cpu")
+def default_fit() -> Ratio:
+    bars, model = training_bars(), build_model("tcn", n_clusters=CLUSTERS, seed=0, device="cpu")
     return Ratio(
         "A fit of the default model, with its inputs",
         "100 plain passes of published",
         best_of(lambda: model.fit(model_inputs(bars, "tcn")), repeats=2),
-        100 * plain_pass_seconds,
+        100 * published_pass().baseline_seconds,
         100,
         f"baseline extrapolated from {TIMED.epochs} timed passes",
     )
 
 
-def dec_fit(ratios: np.ndarray, batch_size: int) -> Ratio:
+def dec_fit(batch_size: int) -> Ratio:
     from benchmarks.baselines.clustpy_dec import fit_clustpy
 
+    ratios = model_inputs(training_bars(), "tcn-published")
     model = DEC(CLUSTERS, epochs=40, max_iter=10, tol=0, batch_size=batch_size, device="cpu", random_state=0)
     theirs = []
     seconds = best_of(lambda: model.fit(ratios), repeats=1)

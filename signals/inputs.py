@@ -25,7 +25,7 @@ def price_ratios(bars: Panel) -> Floats:
 
 def rebased_prices(bars: Panel) -> Floats:
     """Total-return prices that start from 1."""
-    return np.cumprod(price_ratios(bars), axis=1)
+    return np.cumprod(price_ratios(bars), axis=1, dtype=np.float64)
 
 
 def residual_returns(bars: Panel) -> Floats:

@@ -42,7 +42,7 @@ class Journal:
 
     def add_holdings(self, day: int, stocks: Integers, shares: Floats, price: Floats, cash: float) -> None:
         """Record the positions at a close, with cash as one more row."""
-        rows = zip((stocks, shares, price, shares * price), ([CASH], [0], [0], [cash]), strict=True)
+        rows: list[Any] = [(stocks, [CASH]), (shares, [0]), (price, [0]), (shares * price, [cash])]
         self.holdings.append((day, *(np.concatenate(column) for column in rows)))
 
     def records(self, book: str, symbols: pd.Index, *, whole_shares: bool) -> Records:

@@ -1,5 +1,6 @@
 """Two checks on a search over settings: the deflated Sharpe ratio, and choosing without hindsight."""
 
+import math
 from statistics import NormalDist
 
 import numpy as np
@@ -66,4 +67,4 @@ def choose_on_the_past(
 def _expected_maximum(count: int) -> float:
     """Of `count` standard normal draws."""
     gamma = np.euler_gamma
-    return (1 - gamma) * _NORMAL.inv_cdf(1 - 1 / count) + gamma * _NORMAL.inv_cdf(1 - 1 / (count * np.e))
+    return (1 - gamma) * _NORMAL.inv_cdf(1 - 1 / count) + gamma * _NORMAL.inv_cdf(1 - 1 / (count * math.e))

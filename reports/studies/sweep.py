@@ -44,7 +44,7 @@ class Sweep:
         """Whether the best setting can be told from the best of so many lucky ones."""
         rows, periods = self.summary, len(self.periods)
         held = rows[rows["kind"] != "sell"]
-        best = held.loc[held["excess_return"].idxmax()] if len(held) else rows.loc[rows["mean_excess"].idxmin()]
+        best = (held.nlargest(1, "excess_return") if len(held) else rows.nsmallest(1, "mean_excess")).iloc[0]
         found = f"the best of {len(rows)} books tried, {self.name(best['trial'])}, returned {best['total_return']:+.2%}"
         found += "" if best["kind"] == "long_short" else f" against the index's {best['index_return']:+.2%}"
         if periods < FEWEST_PERIODS:

@@ -51,7 +51,8 @@ class _Transport(requests.adapters.HTTPAdapter):
     """alpaca-py would wait for ever, and would read a redirect, which it never follows, as an empty success."""
 
     def send(self, request: Any, **options: Any) -> requests.Response:  # type: ignore[override]
-        response = super().send(request, **options | {"timeout": TIMEOUT_SECONDS})
+        options["timeout"] = TIMEOUT_SECONDS
+        response = super().send(request, **options)
         if 300 <= response.status_code < 400:
             response.close()
             raise ClusterpickError("Alpaca's address answered with a redirect, which is never followed.")

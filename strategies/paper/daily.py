@@ -80,8 +80,8 @@ def run_account(
     check_complete(settings.market, panel, marked, day)
     panel = _as_recorded(panel.until(today), sessions[sessions >= since], known, held)
 
-    ahead = panel.dates[panel.dates > marked].append(pd.DatetimeIndex([following]))
-    planned = schedule((sessions if before else pd.DatetimeIndex([marked])).append(ahead), settings, start)
+    ahead = panel.dates[panel.dates > marked].union(pd.DatetimeIndex([following]))
+    planned = schedule((sessions if before else pd.DatetimeIndex([marked])).union(ahead), settings, start)
     # Where a holiday was not foreseen, the same period may be planned at two closes, or two periods at one.
     taken = ledger.rebalances(1)
     due = [new for new in planned if all(new.first_day > old.first_day and new.as_of > old.as_of for old in taken)]

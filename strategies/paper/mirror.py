@@ -1,6 +1,7 @@
 """The basket broker for an account whose orders are filled elsewhere."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,7 @@ from ..settings import Rules, TradingSettings
 from ..state import BrokerState
 
 # A paper account at Alpaca pays no borrowing fee, and closes positions by rules of its own.
-_LEFT_TO_THE_BROKER = {"borrow_rate": 0, "maintenance_margin": 0, "delist_after": 1_000_000}
+_LEFT_TO_THE_BROKER: dict[str, Any] = {"borrow_rate": 0, "maintenance_margin": 0, "delist_after": 1_000_000}
 _SMALLEST_SPLIT = 1.19  # without a table, a smaller step of adj_close / close is a dividend
 
 
@@ -93,6 +94,6 @@ class MirrorBroker(BasketBroker):
                 stocks, signed = np.array([stock]), np.array([np.copysign(filled, ordered)])
                 free = np.zeros(1, np.int64)
                 account.post(
-                    0, Fills(stocks, account.shares[stocks], signed, signed, np.array([price]), free * 0.0, free)
+                    0, Fills(stocks, account.shares[stocks], signed, signed, np.array([price]), np.zeros(1), free)
                 )
                 left[stocks] -= signed

@@ -38,7 +38,7 @@ def read_status(ledger: Ledger, settings: AccountSettings) -> PaperStatus:
     value, cash = (state.value, state.cash) if state else (settings.cash, settings.cash)
     return PaperStatus(
         book_name(settings.books[0], settings.thresholds[0]),
-        state and state.session,
+        state.session if state else None,
         value,
         cash,
         value / settings.cash - 1,
@@ -62,7 +62,7 @@ def read_history(
     result = build_result({book: (Records(*tables), state)}, index, settings.cash)
     symbols = symbols_of(signals)
     panel = prices(sessions[0], sessions[-1], symbols).until(sessions[-1])
-    return covering(panel, symbols, panel.dates[panel.dates < sessions[0]].append(sessions)), signals, result
+    return covering(panel, symbols, panel.dates[panel.dates < sessions[0]].union(sessions)), signals, result
 
 
 def _book_table(ledger: Ledger, name: str, book: str) -> pd.DataFrame:

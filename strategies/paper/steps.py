@@ -70,7 +70,9 @@ class Stepper:
 def _order_list(broker: BasketBroker) -> pd.DataFrame:
     """symbol, side, shares, price, amount, held, target: the basket in whole lots, sales first, at the last prices."""
     orders, portfolio = broker.pending().drop(columns="waiting"), broker.portfolio()
-    held = portfolio.shares[portfolio.symbols.get_indexer(pd.Index(orders["symbol"]))].astype(orders["shares"].dtype)
+    held = portfolio.shares[portfolio.symbols.get_indexer(pd.Index(orders["symbol"]))].astype(
+        orders["shares"].to_numpy().dtype
+    )
     change = orders["shares"].where(orders["side"] == "buy", -orders["shares"])
     amount = (orders["shares"] * orders["price"]).round(2)
     return orders.assign(price=orders["price"].round(4), amount=amount, held=held, target=held + change)

@@ -1,0 +1,54 @@
+"""``python -m benchmarks.run [TOPIC ...]`` prints the tables of docs/performance.md. Run it on an idle machine."""
+
+import argparse
+import importlib
+import os
+import platform
+import sys
+
+import pandas as pd
+
+from benchmarks.features import SIZES, measure_features
+from benchmarks.harness import Ratio
+
+TOPICS = ("models", "books", "sheets", "reading", "paper", "pipeline", "features")
+
+
+def ratio_table(ratios: list[Ratio]) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "Work": ratio.work,
+            "Seconds": f"{ratio.seconds:.3g}",
+            "Against": ratio.baseline,
+            "Its seconds": f"{ratio.baseline_seconds:.3g}",
+            "Speed-up": f"{ratio.speedup:,.{0 if ratio.speedup >= 100 else 2}f}x",
+            "Target": f"{ratio.target:.3g}x" + " (missed)" * (ratio.speedup < ratio.target),
+            "Note": ratio.note,
+        }
+        for ratio in ratios
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("topics", nargs="*", metavar="TOPIC", help=f"any of {', '.join(TOPICS)}; else all")
+    parser.add_argument("--sizes", nargs="+", type=int, default=SIZES, help="numbers of stocks, for features")
+    arguments = parser.parse_args()
+    topics = arguments.topics or TOPICS
+    if unknown := set(topics) - set(TOPICS):
+        parser.error(f"no such topic: {', '.join(unknown)}")
+    print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}\n")
+    ratios = []
+    for topic in topics:
+        if topic != "features":
+            measured = importlib.import_module(f"benchmarks.{topic}").measure()
+            print(*measured, sep="\n", file=sys.stderr)
+            ratios += measured
+    if ratios:
+        print(ratio_table(ratios).to_markdown(index=False, disable_numparse=True), end="\n\n", flush=True)
+    if "features" in topics:
+        print(measure_features(tuple(arguments.sizes)).to_markdown(index=False))
+
+
+if __name__ == "__main__":
+    main()
