@@ -103,6 +103,7 @@ def draw_sheet(sheet: Sheet) -> str:
 def _earned(metrics: pd.DataFrame, sheet: Sheet) -> pd.DataFrame:
     """The rows that the run is long enough for. Under a year, ratios that are scaled to a year move to the foot."""
     sessions = len(sheet.returns)
+    metrics.loc[["R^2", "Information Ratio"], metrics.columns[0]] = "-"  # the book's figures, repeated for the index
     for row, months in _TRAILING_MONTHS.items():
         metrics.loc[row] = [
             _trailing(each, months, sheet.sessions_per_year) for each in (sheet.benchmark, sheet.returns)

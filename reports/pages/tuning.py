@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import get_named_colors_mapping
+from matplotlib.dates import AutoDateFormatter, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, PercentFormatter
 
@@ -32,7 +33,6 @@ _STYLE: dict[Any, Any] = {
     "xtick.bottom": False,
     "ytick.left": False,
     "axes.titley": 1.0,
-    "date.converter": "concise",
     "svg.fonttype": "none",  # text stays text, and is not traced glyph by glyph
     "svg.hashsalt": "clusterpick",  # the same run gives the same bytes
 }
@@ -160,11 +160,14 @@ class _Easel:
             formatter = axis.get_major_formatter()
             if isinstance(formatter, FuncFormatter) and formatter(1, 0) == "100%":  # it cuts 1.5% to 1%
                 axis.set_major_formatter(PercentFormatter(1))
+            elif isinstance(formatter, AutoDateFormatter):  # whole dates would run into each other
+                axis.set_major_formatter(ConciseDateFormatter(axis.get_major_locator()))
         self.figure.savefig(fname, format=format, metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
 
     def yscale(self, scale: str) -> None:
+        """quantstats' log scale is linear up to a return of 100%. This one is the logarithm of the growth."""
         if scale != "linear":
-            self.axes.set_yscale(scale)
+            self.axes.set_yscale("function", functions=(lambda grown: np.log1p(np.maximum(grown, -0.999)), np.expm1))
 
     def xticks(self, *ticks_and_labels: Any, **_: Any) -> None:
         if ticks_and_labels:

@@ -62,6 +62,7 @@ def test_a_long_sheet_keeps_its_opening_days_in_cash_and_uses_the_markets_year()
     for name, by_hand in expected.items():
         assert cells(page, name) == pytest.approx([by_hand(days) for days in both], abs=0.0051), name
     assert float(table_rows(page)["Beta"][1]) == pytest.approx(statistics.linear_regression(*both).slope, abs=0.0051)
+    assert table_rows(page)["R^2"] == ["-", f"{statistics.correlation(*both) ** 2:.2f}"]
     assert "3Y (ann.)" not in table_rows(page)
     assert page.count("<svg") == 14
     assert figure_words(page, "eoy_returns")[:3] == ["2018", "2019", "2020"]
