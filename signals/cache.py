@@ -27,7 +27,8 @@ class FitCache:
     def load(self, key: str) -> Fit | None:
         try:
             with (self.folder / f"{key}.npz").open("rb") as file, np.load(file, allow_pickle=False) as saved:
-                return Fit(saved["labels"], float(saved["seconds"]), saved.get("embedding"), saved.get("elbow"))
+                seconds, cautions = float(saved["seconds"]), tuple(saved["cautions"].tolist())
+                return Fit(saved["labels"], seconds, saved.get("embedding"), saved.get("elbow"), cautions)
         except (OSError, ValueError, KeyError, EOFError, BadZipFile):  # missing or damaged: fit again
             return None
 

@@ -1,5 +1,6 @@
 """Clusters for many rebalances: each distinct fit is done once, in parallel, and kept."""
 
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -22,6 +23,8 @@ FitRequest = tuple[Universe, SignalSettings]
 # Starting workers takes as long as Ward linkage on this many stock-days. A network is about 30 times as slow.
 _WORTH_WORKERS = 2e7
 
+log = logging.getLogger(__name__)
+
 
 def fit_clusters(
     requests: Sequence[FitRequest], *, cache: FitCache | None = None, jobs: int | None = None, embeddings: bool = True
@@ -37,7 +40,8 @@ def fit_clusters(
     def keep(key: str | int, fit: Fit) -> None:
         fits[key] = fit if embeddings else replace(fit, embedding=None)
 
-    for key, (universe, settings) in dict(zip(keys, requests, strict=True)).items():
+    distinct = dict(zip(keys, requests, strict=True))
+    for key, (universe, settings) in distinct.items():
         if not _needs_training(universe, settings):
             keep(key, Fit(_given_labels(universe, settings)))
         elif cache and isinstance(key, str) and (saved := cache.load(key)):
@@ -54,6 +58,9 @@ def fit_clusters(
         keep(key, fit)
         if cache and isinstance(key, str):
             cache.save(key, fit)
+    for key, (universe, settings) in distinct.items():
+        for caution in fits[key].cautions:
+            log.warning("The %s fit for %s: %s", settings.model, universe.rebalance.as_of.date(), caution)
     return [fits[key] for key in keys]
 
 

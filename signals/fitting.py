@@ -1,6 +1,7 @@
 """One model fitted to one training window."""
 
 import time
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,6 +24,7 @@ class Fit:
     seconds: float = 0.0
     embedding: np.ndarray | None = None  # the model's own space, if it has one
     elbow: np.ndarray | None = None  # rows of clusters, SSE (Eq. 13) and 1 for the knee
+    cautions: tuple[str, ...] = ()  # what the model warned of, such as clusters that lost all their members
 
 
 def describe_compute(settings: SignalSettings) -> dict[str, Any]:
@@ -74,13 +76,15 @@ def fit_window(bars: Panel, settings: SignalSettings) -> Fit:
         model = build_model(
             settings.model, n_clusters=count, seed=settings.seed, epochs=settings.epochs, device=settings.device
         )
-    with limited_threads(threads):  # again, for the libraries that the model loaded
+    # The limit is set again for the libraries that the model loaded.
+    with limited_threads(threads), warnings.catch_warnings(record=True, action="always", category=UserWarning) as seen:
         began = time.perf_counter()
         labels = np.asarray(model.fit_predict(inputs))
         seconds = time.perf_counter() - began
     # scikit-learn marks noise with -1; such stocks have no peers.
     labels = np.where(labels < 0, -1 - np.arange(stocks), labels)
-    return Fit(renumber(labels), seconds, getattr(model, "embedding_", None), curve)
+    cautions = tuple(dict.fromkeys(str(one.message) for one in seen if issubclass(one.category, UserWarning)))
+    return Fit(renumber(labels), seconds, getattr(model, "embedding_", None), curve, cautions)
 
 
 def renumber(labels: np.ndarray) -> Integers:

@@ -31,6 +31,15 @@ def test_a_second_run_trains_nothing_even_if_later_data_changed(tmp_path, fits):
     assert len(fits) == 3
 
 
+def test_a_fit_that_lost_clusters_says_so_again_from_the_cache(tmp_path, fits, caplog):
+    three_stocks_copied = replace(MARKET, adj_close=MARKET.adj_close[:, np.arange(20) % 3])
+    for _ in range(2):
+        caplog.clear()
+        signals(tmp_path, three_stocks_copied, model="kmeans", refit="3m")
+        assert "The kmeans fit for 2019-12-31: Number of distinct clusters (3)" in caplog.text
+    assert len(fits) == 1
+
+
 def test_one_changed_price_retrains_the_windows_that_hold_it(tmp_path, fits):
     signals(tmp_path)
     adj_close = MARKET.adj_close.copy()

@@ -1,0 +1,1 @@
+"""Speed and quality against fair baselines. See docs/performance.md."""

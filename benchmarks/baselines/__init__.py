@@ -1,0 +1,1 @@
+"""The straightforward versions, and other libraries."""
