@@ -213,7 +213,7 @@ class Account:
         self.value = cash + long - short
         bust = breached and self.value <= 0
         gone = held if bust else self._delisted(held)
-        if len(gone):
+        if bust or len(gone):
             day, price = self.tape.days.item(self.row), self.tape.price[self.row]
             kind, shares = "bust" if bust else "delisted", self.shares
             self._book(

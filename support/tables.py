@@ -4,6 +4,8 @@ from collections.abc import Collection
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
+from pyarrow import csv
 
 from .files import atomic_path
 
@@ -24,9 +26,13 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
 
 def read_csv(path: Path, *, text: Collection[str] = ("symbol",), dates: Collection[str] = ()) -> pd.DataFrame:
     """Read what `write_csv` wrote. Columns named in `text` keep their spelling: ``NA`` and ``000001`` are symbols."""
-    table = pd.read_csv(path, dtype=dict.fromkeys(text, str), keep_default_na=False, na_values=[""])
+    # Unlike older pandas, Arrow reads every number back to its last bit.
+    kinds = csv.ConvertOptions(column_types=dict.fromkeys(text, pa.string()), null_values=[""])
+    read = csv.read_csv(path, parse_options=csv.ParseOptions(newlines_in_values=True), convert_options=kinds)
+    blank = [column.name for column in read.schema if column.type == pa.null()]
+    table: pd.DataFrame = read.to_pandas().astype(dict.fromkeys(blank, float))
     for name in table.columns.intersection(list(text)):
-        table[name] = table[name].fillna("").str.removeprefix("'")
+        table[name] = table[name].str.removeprefix("'")
     for name in table.columns.intersection(list(dates)):
         table[name] = pd.to_datetime(table[name]).dt.as_unit("ns")
     return table.rename(columns=lambda name: name.removeprefix("'"))

@@ -97,6 +97,13 @@ def test_a_bust_book_loses_everything_and_stays_at_zero(frictionless):
     assert np.isfinite(result.holdings["weight"]).all()
 
 
+def test_a_book_that_goes_bust_in_closing_its_shorts_is_written_off_too():
+    panel = market({"A": [10] * 5, "B": [10, 10, 16, 30, 30]})
+    result = trade(panel, picks(panel, 0, "A", "B"), book="long_short")
+    assert result.daily["value"].tolist() == [1000, 400, 0, 0]
+    assert actions(result) == [("", "write-off", 0, 1000)]
+
+
 @pytest.mark.parametrize(
     ("name", "leaves", "closed"),
     [("sp500", 4, 8), ("sp500", 30, 30), ("sp500", 999, None), ("sp500", None, 18), ("csi300", 4, 253)],
