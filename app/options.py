@@ -28,7 +28,7 @@ def with_options(command: Callable[..., None], known: Collection[str]) -> Callab
     config = typer.Option(metavar="FILE", help="A TOML file of these options. Options typed here win.")
     options = [_parameter("config", Path, config)]
     for group in wanted.__mro__:
-        for name in vars(group).get("__annotations__", ()) if issubclass(group, Options) else ():
+        for name in inspect.get_annotations(group) if issubclass(group, Options) else ():
             if name in wanted.model_fields and _can_be_typed(wanted.model_fields[name]):
                 options.append(_option(wanted, name, panel=group.__name__.removesuffix("Settings")))
     unique = {option.name: option for option in reversed(options)}

@@ -11,6 +11,8 @@ from sklearn.utils.validation import validate_data
 
 from .checks import require_distinct_series
 
+_LEAST_AFFINITY = 1e-6  # a series with none would swamp the embedding, and the rest would fall into one cluster
+
 
 class Spectral(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     """scikit-learn's spectral clustering of (series, days), on a Gaussian kernel as wide as the median distance.
@@ -27,7 +29,6 @@ class Spectral(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         require_distinct_series(table, self.n_clusters)
         squared = euclidean_distances(table, squared=True)
         width = np.median(squared[squared > 0]) if squared.any() else 1.0
-        self.labels_ = spectral_clustering(
-            np.exp(-squared / width), n_clusters=self.n_clusters, random_state=self.random_state
-        )
+        affinity = np.maximum(np.exp(-squared / width), _LEAST_AFFINITY)
+        self.labels_ = spectral_clustering(affinity, n_clusters=self.n_clusters, random_state=self.random_state)
         return self

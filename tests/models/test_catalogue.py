@@ -84,6 +84,12 @@ def test_copies_of_one_series_cannot_fill_two_clusters(name):
         labels_of(name, np.tile(np.arange(20.0), (5, 1)), 2)
 
 
+def test_one_far_series_does_not_collapse_spectral_clusters():
+    X, groups = planted_series()
+    X[0] += 10
+    assert adjusted_rand_score(groups[1:], labels_of("spectral", X, 5)[1:]) == 1
+
+
 def test_spectral_does_not_depend_on_the_unit():
     X, _ = planted_series(noise=2)
     assert adjusted_rand_score(labels_of("spectral", X, 6), labels_of("spectral", X / 1024, 6)) == 1
