@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 
 def show_table(table: "pd.DataFrame") -> None:
-    """Print a table whose cells are already formatted."""
+    """Print a table whose cells are already formatted. A narrow terminal never splits a number."""
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -20,7 +20,9 @@ def show_table(table: "pd.DataFrame") -> None:
         grid.add_column(Text(str(name)), justify="right" if position else "left", overflow="fold")
     for row in table.itertuples(index=False):
         grid.add_row(*(Text(str(cell)) for cell in row))
-    Console().print(grid)
+    console = Console()
+    console.width = max(console.width, console.measure(grid, options=console.options.update(width=160)).maximum)
+    console.print(grid)
 
 
 def show_audit(findings: "pd.DataFrame") -> None:

@@ -1,5 +1,6 @@
 """Independent jobs on this machine's cores, through joblib, or on a Dask cluster."""
 
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -37,6 +38,8 @@ def run_jobs(
     if cluster := _cluster.get():
         results = cluster.map(work, jobs)
     elif (count := min(total, worker_count(workers))) > 1:
+        # joblib takes a worker that has grown, as by loading torch, for a leaking one. No job is lost.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs")
         results = Parallel(n_jobs=count, return_as="generator", batch_size=1)(delayed(work)(job) for job in jobs)
     else:
         results = map(work, jobs)

@@ -46,7 +46,7 @@ def command(settings: SweepSettings) -> None:
 
     out = settings.destination("sweep")
     result = _run_and_write(settings, Data(settings, {}), out)
-    show_table(best_trials(result, 5))
+    show_table(best_trials(result, 5).drop(columns=["Largest drawdown", "Deflated Sharpe"]))
     say(f"{result.verdict}\n{past_sentence(result)}\nOpen {out / 'index.html'}")
 
 
