@@ -76,7 +76,10 @@ class Panel:
 
     def take(self, sessions: slice, stocks: Integers | slice = slice(None)) -> Self:
         """Some sessions of some stocks, both by position."""
-        arrays: dict[str, Any] = {name: values[sessions][:, stocks] for name, values in self._arrays().items()}
+        arrays: dict[str, Any] = {
+            name: values[sessions, stocks] if isinstance(stocks, slice) else values[sessions].take(stocks, axis=1)
+            for name, values in self._arrays().items()
+        }
         sectors = None if self.sectors is None else self.sectors.iloc[stocks]
         return replace(self, dates=self.dates[sessions], symbols=self.symbols[stocks], sectors=sectors, **arrays)
 

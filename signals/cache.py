@@ -42,11 +42,11 @@ def open_cache(folder: Path | None = None) -> FitCache:
     return FitCache(Path(folder or os.environ.get("CLUSTERPICK_CACHE") or user_cache_path("clusterpick") / "fits"))
 
 
-def fit_key(window_hash: str, settings: SignalSettings, compute: Mapping[str, object]) -> str:
+def fit_key(window_hash: str, settings: SignalSettings, compute: Mapping[str, object], embedding: bool) -> str:
     """A hash of the window's values, the model's settings, the hardware's, and the code that fits."""
     seed = None if settings.model == "ward" and settings.clusters != "elbow" else settings.seed
     epochs = settings.epochs if settings.model in NETWORKS else None
-    model = (settings.model, settings.rebased, settings.clusters, epochs, seed)
+    model = (settings.model, settings.rebased, settings.clusters, epochs, seed, embedding)
     return hashlib.sha256(repr((window_hash, model, sorted(compute.items()), _code_hash())).encode()).hexdigest()
 
 

@@ -33,29 +33,26 @@ def fit_clusters(
     # A command's settings also hold trading rules and data, which no fit needs and no worker should be sent.
     requests = [(universe, SignalSettings(**settings.values_of(SignalSettings))) for universe, settings in requests]
     computes = {settings: run_job(describe_compute, settings) for settings in {settings for _, settings in requests}}
-    keys = list(_keys(requests, computes))
+    keys = list(_keys(requests, computes, embeddings))
     fits: dict[str | int, Fit] = {}
     missing: dict[str | int, FitRequest] = {}
-
-    def keep(key: str | int, fit: Fit) -> None:
-        fits[key] = fit if embeddings else replace(fit, embedding=None)
 
     distinct = dict(zip(keys, requests, strict=True))
     for key, (universe, settings) in distinct.items():
         if not _needs_training(universe, settings):
-            keep(key, Fit(_given_labels(universe, settings)))
+            fits[key] = Fit(_given_labels(universe, settings))
         elif cache and isinstance(key, str) and (saved := cache.load(key)):
-            keep(key, saved)
+            fits[key] = saved
         else:
             check_cluster_count(len(universe.columns), settings, universe.rebalance.as_of)
             missing[key] = (universe, settings)
 
     threads = max((computes[settings]["threads"] for _, settings in missing.values()), default=1)
     workers = worker_count(jobs) // threads if sum(map(_effort, missing.values())) > _WORTH_WORKERS else 1
-    work = ((universe.training_bars(), settings) for universe, settings in missing.values())
+    work = ((universe.training_bars(), how, _keeps_embedding(how, embeddings)) for universe, how in missing.values())
     done = run_jobs(_fit, work, total=len(missing), label="Fitting clusters", workers=max(workers, 1))
     for key, fit in zip(missing, done, strict=True):
-        keep(key, fit)
+        fits[key] = fit
         if cache and isinstance(key, str):
             cache.save(key, fit)
     for key, (universe, settings) in distinct.items():
@@ -69,14 +66,15 @@ def adopt(universe: Universe, known: pd.Series) -> Integers:
     labels = pd.factorize(known.reindex(universe.symbols))[0]
     strangers = labels < 0
     if strangers.any():
-        returns = residual_returns(universe.training_bars())
-        totals = np.zeros((labels.max() + 1, returns.shape[1]))
-        np.add.at(totals, labels[~strangers], returns[~strangers])
+        returns = residual_returns(universe.training_closes())
+        totals = pd.DataFrame(returns[~strangers]).groupby(labels[~strangers]).sum().to_numpy()
         labels[strangers] = (returns[strangers] @ standardise(totals).T).argmax(axis=1)
     return renumber(labels)
 
 
-def _keys(requests: Sequence[FitRequest], computes: Mapping[SignalSettings, Any]) -> Iterator[str | int]:
+def _keys(
+    requests: Sequence[FitRequest], computes: Mapping[SignalSettings, Any], embeddings: bool
+) -> Iterator[str | int]:
     """Each fit's cache key, or just its position: a user's own clusterer is not cached, since its code is unknown."""
     hashes: dict[object, str] = {}
     for position, (universe, settings) in enumerate(requests):
@@ -85,7 +83,7 @@ def _keys(requests: Sequence[FitRequest], computes: Mapping[SignalSettings, Any]
             window = (universe.panel, train.start, train.stop, universe.columns.tobytes())
             if window not in hashes:
                 hashes[window] = universe.training_bars().fingerprint
-            yield fit_key(hashes[window], settings, computes[settings])
+            yield fit_key(hashes[window], settings, computes[settings], _keeps_embedding(settings, embeddings))
         else:
             yield position
 
@@ -109,5 +107,16 @@ def _effort(request: FitRequest) -> int:
     return stock_days * (30 if settings.model in (*NETWORKS, "kshape") or settings.clusters == "elbow" else 1)
 
 
-def _fit(job: tuple[Panel, SignalSettings]) -> Fit:
-    return fit_window(*job)
+def _keeps_embedding(settings: SignalSettings, wanted: bool) -> bool:
+    """The default model's embedding is large and quick to make again. The others' are small and slow."""
+    return wanted or settings.model != "tcn"
+
+
+def _fit(job: tuple[Panel, SignalSettings, bool]) -> Fit:
+    bars, settings, keeps_embedding = job
+    fit = fit_window(bars, settings)
+    if fit.embedding is None or not keeps_embedding:
+        return replace(fit, embedding=None)
+    if fit.embedding.shape[1] > len(fit.embedding):  # the same distances fit in as many dimensions as stocks
+        return replace(fit, embedding=np.linalg.qr(fit.embedding.T, mode="r").T)
+    return fit

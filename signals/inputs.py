@@ -13,24 +13,27 @@ def model_inputs(bars: Panel, model: object, rebased: bool = False) -> np.ndarra
 
         return tcn_inputs(bars)
     if model in ("tcn-published", "dec", "kmeans", "kshape", "spectral"):
-        return rebased_prices(bars) if rebased else standardise(price_ratios(bars))
-    return residual_returns(bars)
+        return (rebased_prices if rebased else standard_ratios)(bars.last_adj_close)
+    return residual_returns(bars.last_adj_close)
 
 
-def price_ratios(bars: Panel) -> Floats:
-    """The paper's input, close over previous close, on total-return prices. A day without a bar gives 1."""
-    prices = bars.last_adj_close
+def price_ratios(prices: Floats) -> Floats:
+    """The paper's input, close over previous close, from a panel's `last_adj_close`. A day without a bar gives 1."""
     return np.ascontiguousarray(np.nan_to_num(prices[1:] / prices[:-1], nan=1.0).T)
 
 
-def rebased_prices(bars: Panel) -> Floats:
+def standard_ratios(prices: Floats) -> Floats:
+    return standardise(price_ratios(prices))
+
+
+def rebased_prices(prices: Floats) -> Floats:
     """Total-return prices that start from 1."""
-    return np.cumprod(price_ratios(bars), axis=1, dtype=np.float64)
+    return np.cumprod(price_ratios(prices), axis=1, dtype=np.float64)
 
 
-def residual_returns(bars: Panel) -> Floats:
+def residual_returns(prices: Floats) -> Floats:
     """Log returns with the market regressed out, at unit variance."""
-    return standardise(remove_market(np.log(price_ratios(bars))))
+    return standardise(remove_market(np.log(price_ratios(prices))))
 
 
 def remove_market(returns: Floats) -> Floats:

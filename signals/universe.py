@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from ..feeds.panel import Panel
+from ..feeds.panel import Panel, carry_forward
 from ..support.arrays import Floats, Integers
 from .schedule import Rebalance, Windows, windows
 from .settings import SignalSettings
@@ -39,9 +39,16 @@ class Universe:
 
     def training_bars(self) -> Panel:
         """The training window, after one earlier close so that its first session has a return."""
-        train = self.windows.train
-        bars = self.panel.take(slice(max(train.start - 1, 0), train.stop), self.columns)
+        bars = self.panel.take(self._training_rows, self.columns)
         return replace(bars, sectors=None, findings=bars.findings.iloc[:0])
+
+    def training_closes(self) -> Floats:
+        """The `last_adj_close` of `training_bars`, without copying the rest."""
+        return carry_forward(self.panel.adj_close[self._training_rows].take(self.columns, axis=1))
+
+    @property
+    def _training_rows(self) -> slice:
+        return slice(max(self.windows.train.start - 1, 0), self.windows.train.stop)
 
     def observed_returns(self) -> Floats:
         """Total returns from the last close before the observation window to the signal's close."""

@@ -12,7 +12,7 @@ from ...models.elbow import find_elbow
 from ...signals.cache import FitCache
 from ...signals.clusters import fit_clusters
 from ...signals.fitting import Fit, default_cluster_count
-from ...signals.inputs import model_inputs, price_ratios, rebased_prices, residual_returns, standardise
+from ...signals.inputs import model_inputs, rebased_prices, residual_returns, standard_ratios
 from ...signals.schedule import Rebalance
 from ...signals.settings import SignalSettings
 from ...signals.universe import Universe
@@ -23,8 +23,8 @@ from .coherence import coherence
 from .listings import audit_records, audit_table, with_data_facts
 from .quality import INDICATORS, cluster_sizes, sector_agreement, separation, stability
 
-SPACES: dict[str, Callable[[Panel], Floats]] = {
-    "ratios": lambda bars: standardise(price_ratios(bars)),
+SPACES: dict[str, Callable[[Floats], Floats]] = {
+    "ratios": standard_ratios,
     "residuals": residual_returns,
     "rebased": rebased_prices,
 }
@@ -112,7 +112,7 @@ def compare_models(
     rows = []
     for universe in track(universes, "Measuring clusters"):
         bars = universe.training_bars()
-        common = SPACES[space](bars)
+        common = SPACES[space](bars.last_adj_close)
         for name, model in named.items():
             for seed in seeds:
                 fit, own = fitted[universe, name, seed], labels[universe, name, seed]
@@ -157,7 +157,7 @@ def eligible_universe(panel: Panel, settings: SignalSettings, rebalance: Rebalan
 
 def _cluster_count(universe: Universe, settings: SignalSettings, space: str) -> int:
     if settings.clusters == "elbow":  # once, in the common space: each model's own knee would make K unequal
-        return find_elbow(SPACES[space](universe.training_bars()), settings.seed).knee
+        return find_elbow(SPACES[space](universe.training_closes()), settings.seed).knee
     return settings.clusters or default_cluster_count(len(universe.columns))
 
 

@@ -15,7 +15,7 @@ _PRICE_LINES, _CLUSTER_CHARTS, _CLUSTER_LINES = 5, 4, 9
 
 
 def elbow_curve(universe: Universe, inputs: str, seed: int) -> pd.DataFrame:
-    elbow = find_elbow(SPACES[inputs](universe.training_bars()), seed)
+    elbow = find_elbow(SPACES[inputs](universe.training_closes()), seed)
     return pd.DataFrame({"clusters": elbow.clusters, "sse": elbow.sse, "chosen": elbow.clusters == elbow.knee})
 
 
@@ -28,7 +28,7 @@ def price_lines(universe: Universe, seed: int) -> pd.DataFrame:
 def cluster_lines(universe: Universe, labels: pd.Series, paper: Published, seed: int) -> pd.DataFrame:
     """Clusters of two or more drawn at random, then those of the stocks that the paper names."""
     bars, sizes = universe.training_bars(), labels.value_counts().sort_index()
-    prices = pd.DataFrame(rebased_prices(bars).T, bars.dates[1:], bars.symbols)
+    prices = pd.DataFrame(rebased_prices(bars.last_adj_close).T, bars.dates[1:], bars.symbols)
     drawn = np.random.default_rng(seed).permutation(sizes.index[sizes > 1])[:_CLUSTER_CHARTS]
     titles = dict.fromkeys(drawn, "Drawn at random")
     named = labels[labels.index.isin(paper.named_cluster)]

@@ -3,9 +3,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.spatial.distance import pdist
 
 from clusterpick.feeds import simulate_market
 from clusterpick.signals import SignalSettings, cache, clusters, make_signals, open_cache, signals_to_frame
+from clusterpick.signals.fitting import fit_window
+from clusterpick.signals.schedule import rebalance_at
+from clusterpick.signals.universe import Universe
 from tests.kit.panels import with_another_future
 
 MARKET = simulate_market(20, "2019-06-01", "2020-03-31", messy=False)
@@ -38,6 +42,17 @@ def test_a_fit_that_lost_clusters_says_so_again_from_the_cache(tmp_path, fits, c
         signals(tmp_path, three_stocks_copied, model="kmeans", refit="3m")
         assert "The kmeans fit for 2019-12-31: Number of distinct clusters (3)" in caplog.text
     assert len(fits) == 1
+
+
+def test_the_default_models_embedding_is_kept_only_if_wanted_and_keeps_its_distances(tmp_path):
+    settings = SignalSettings(train="4m", observe="1m", epochs=1)
+    universe = Universe.at(MARKET, settings, rebalance_at(MARKET.dates, MARKET.dates[-1]))
+    lean, whole = (
+        clusters.fit_clusters([(universe, settings)], cache=open_cache(tmp_path), embeddings=wanted)[0]
+        for wanted in (False, True)
+    )
+    assert (lean.embedding, whole.embedding.shape) == (None, (20, 20))
+    np.testing.assert_allclose(pdist(whole.embedding), pdist(fit_window(universe.training_bars(), settings).embedding))
 
 
 def test_one_changed_price_retrains_the_windows_that_hold_it(tmp_path, fits):
