@@ -1,5 +1,6 @@
 """The ``clusterpick`` command. Commands import the heavy libraries only when they run."""
 
+import gc
 import sys
 from collections.abc import Callable
 from importlib.metadata import version
@@ -40,6 +41,15 @@ def build_cli() -> typer.Typer:
     for name, commands in groups.items():
         cli.add_typer(commands, name=name)
     return cli
+
+
+def run_program() -> None:
+    """`main` in a process of its own, which need not keep searching its libraries' objects for garbage."""
+    gc.set_threshold(100_000)
+    try:
+        main()
+    finally:
+        gc.freeze()
 
 
 def main(arguments: list[str] | None = None) -> None:

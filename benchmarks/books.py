@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import backtrader as bt
 import pandas as pd
 
 from benchmarks.baselines.array_backtesters import bt_book, vectorbt_book
 from benchmarks.baselines.stock_backtrader import stock_backtrader_book, stock_cerebro, total_return_bars
-from benchmarks.harness import Ratio, best_of
+from benchmarks.harness import Ratio, best_in_turns, best_of
 from clusterpick.feeds import Panel, simulate_market
 from clusterpick.signals import Signal, SignalSettings, make_signals, select_pools, target_weights
 from clusterpick.strategies import PoolStrategy, TradingSettings, run_backtest
@@ -62,21 +62,14 @@ def own_cerebro() -> list[Ratio]:
     panel, signals = five_years(60)
     bars = total_return_bars(panel)
 
-    def run(strategy: type, **parameters: object) -> float:
+    def run(strategy: type, **parameters: object) -> None:
         cerebro = stock_cerebro(bars)
         cerebro.addstrategy(strategy, **parameters)
-        return best_of(cerebro.run, 1)
+        cerebro.run()
 
-    # Taking turns spreads any drift in the machine's speed over all three.
-    rounds = [
-        (
-            run(bt.Strategy),
-            run(PoolStrategy, threshold=THRESHOLD, signals=signals),
-            run(PoolStrategy, threshold=THRESHOLD, **WINDOWS),
-        )
-        for _ in range(2)
-    ]
-    empty, ready, learning = map(min, zip(*rounds, strict=True))
+    pools = partial(run, PoolStrategy, threshold=THRESHOLD)
+    works = [partial(run, bt.Strategy), partial(pools, signals=signals), partial(pools, **WINDOWS)]
+    empty, ready, learning = best_in_turns(works)
     return [
         Ratio(f"PoolStrategy on 60 stock feeds, 5 years, {form}", "an empty strategy", seconds, empty, 1 / 1.15)
         for form, seconds in (("ready signals", ready), ("learning, fits aside", learning))

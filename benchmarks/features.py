@@ -1,5 +1,6 @@
 """Every feature through each interface, at three sizes. Each cell is a process of its own."""
 
+import math
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -12,6 +13,7 @@ from benchmarks.markets import simulated_files
 from benchmarks.processes import Cost, run_command, run_process
 
 SIZES = (50, 500, 5000)
+PATIENCE = 60  # seconds, for a cell of Python
 MODELS = ("tcn", "ward", "kmeans", "spectral", "kshape", "dec")
 AS_OF, FIVE_YEARS = "2020-11-30", "2016-01-01"
 PYTHON_FEATURES = {
@@ -32,7 +34,8 @@ def measure_features(sizes: tuple[int, ...] = SIZES) -> pd.DataFrame:
     for stocks in sizes:
         with tempfile.TemporaryDirectory() as scratch:
             for interface, feature, cost in _measure_size(Path(scratch), stocks):
-                shown = f"{cost.seconds:.2f} s, {cost.gigabytes:.2f} GB"
+                shown = f"{cost.seconds:.2f} s, {cost.gigabytes:.1f} GB"
+                shown = shown if math.isfinite(cost.seconds) else f"over {PATIENCE} s"
                 cells.setdefault((interface, feature), {})[f"{stocks:,} stocks"] = shown
                 print(stocks, interface, feature, shown, file=sys.stderr)
     return pd.DataFrame.from_dict(cells, "index").rename_axis(["Interface", "Feature"]).reset_index()
@@ -61,7 +64,7 @@ def _measure_size(folder: Path, stocks: int) -> Iterator[tuple[str, str, Cost]]:
     )
     for interface, features in (("Python", PYTHON_FEATURES), ("Own Cerebro", CEREBRO_FEATURES)):
         for name, feature in features.items():
-            cost = run_process(sys.executable, "-m", __name__, name, folder)
+            cost = run_process(sys.executable, "-m", __name__, name, folder, patience=PATIENCE)
             yield interface, feature, Cost(float(cost.printed.split()[-1]), cost.gigabytes, "")
 
 

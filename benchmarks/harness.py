@@ -1,7 +1,7 @@
 """Timing, and the row that each comparison reports."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -32,3 +32,9 @@ def best_of(work: Callable[[], object], repeats: int = 3) -> float:
         work()
         times.append(time.perf_counter() - began)
     return min(times)
+
+
+def best_in_turns(works: Sequence[Callable[[], object]], repeats: int = 3) -> list[float]:
+    """The shortest wall time of each. Taking turns spreads any drift in the machine's speed over them all."""
+    rounds = [[best_of(work, 1) for work in works] for _ in range(repeats)]
+    return list(map(min, zip(*rounds, strict=True)))

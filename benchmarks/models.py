@@ -1,6 +1,5 @@
 """Training speed: the published network, the default model and DEC, on 480 simulated stocks over 796 days."""
 
-import time
 from functools import cache
 from importlib.util import find_spec
 
@@ -8,7 +7,7 @@ import numpy as np
 import torch
 
 from benchmarks.baselines.plain_tcn import PlainAutoencoder, plain_passes
-from benchmarks.harness import Ratio, best_of
+from benchmarks.harness import Ratio, best_in_turns, best_of
 from clusterpick.feeds import Panel, simulate_market
 from clusterpick.models import DEC, build_model, resolve_precision
 from clusterpick.models.kl import clustering_loss, soft_assignment, target_distribution
@@ -17,7 +16,7 @@ from clusterpick.models.trainer import Plan, Trainer
 from clusterpick.signals.inputs import model_inputs
 
 STOCKS, DAYS, CLUSTERS = 480, 796, 150
-TIMED = Plan(epochs=3)
+PASS, PASSES = Plan(epochs=1), 4
 
 
 def measure() -> list[Ratio]:
@@ -25,7 +24,7 @@ def measure() -> list[Ratio]:
     if find_spec("clustpy") is None:
         print("Skipping DEC: it needs `pip install --no-deps clustpy tqdm`.")
         return rows
-    return [*rows, *(dec_fit(batch_size) for batch_size in (DEC().batch_size, 256))]
+    return [*rows, dec_fit(32, epochs=40), dec_fit(256, epochs=100)]
 
 
 def training_bars() -> Panel:
@@ -40,24 +39,26 @@ def published_pass() -> Ratio:
     series, precision = torch.from_numpy(ratios).float()[:, None], resolve_precision("cpu")
 
     torch.manual_seed(0)
-    trainer = Trainer(PublishedAutoencoder(1, DAYS, precision=precision), series, TIMED)
-    began = time.perf_counter()
-    loss = trainer.pretrain()[-1]
-    seconds = (time.perf_counter() - began) / TIMED.epochs
-
+    trainer = Trainer(PublishedAutoencoder(1, DAYS, precision=precision), series, PASS)
     torch.manual_seed(0)
-    plain = PlainAutoencoder(1, DAYS)
-    began = time.perf_counter()
-    plain_loss = plain_passes(plain, series, TIMED.epochs, TIMED.batch_size, TIMED.learning_rate)
-    plain_seconds = (time.perf_counter() - began) / TIMED.epochs
+    plain, losses = PlainAutoencoder(1, DAYS), {}
 
+    def our_pass() -> None:
+        torch.manual_seed(1)
+        [losses["ours"]] = trainer.pretrain()
+
+    def plain_pass() -> None:
+        torch.manual_seed(1)
+        losses["plain"] = plain_passes(plain, series, 1, PASS.batch_size, PASS.learning_rate)
+
+    seconds, plain_seconds = best_in_turns([our_pass, plain_pass], PASSES)
     return Ratio(
         f"A training pass of published, {STOCKS} x {DAYS}, {precision}",
         "plain PyTorch",
         seconds,
         plain_seconds,
         3 if precision == "bfloat16" else 1.6,
-        f"loss in pass {TIMED.epochs}: {loss:.2f}, plain {plain_loss:.2f}",
+        f"loss in pass {PASSES}: {losses['ours']:.1f}, plain {losses['plain']:.1f}",
     )
 
 
@@ -69,18 +70,18 @@ def default_fit() -> Ratio:
         best_of(lambda: model.fit(model_inputs(bars, "tcn")), repeats=2),
         100 * published_pass().baseline_seconds,
         100,
-        f"baseline extrapolated from {TIMED.epochs} timed passes",
+        "the baseline is 100 times its best pass",
     )
 
 
-def dec_fit(batch_size: int) -> Ratio:
+def dec_fit(batch_size: int, epochs: int) -> Ratio:
     from benchmarks.baselines.clustpy_dec import fit_clustpy
 
     ratios = model_inputs(training_bars(), "tcn-published")
-    model = DEC(CLUSTERS, epochs=40, max_iter=10, tol=0, batch_size=batch_size, device="cpu", random_state=0)
+    model = DEC(CLUSTERS, epochs=epochs, max_iter=10, tol=0, batch_size=batch_size, device="cpu", random_state=0)
     theirs = []
-    seconds = best_of(lambda: model.fit(ratios), repeats=1)
-    their_seconds = best_of(lambda: theirs.append(fit_clustpy(ratios, model)), repeats=1)
+    works = [lambda: model.fit(ratios), lambda: theirs.append(fit_clustpy(ratios, model))]
+    seconds, their_seconds = best_in_turns(works, 2)
     losses = final_losses(ratios, model.network_, model.cluster_centers_)
     their_losses = final_losses(ratios, theirs[0].neural_network_trained_, theirs[0].dec_cluster_centers_)
     return Ratio(

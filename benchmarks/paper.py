@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks.harness import Ratio, best_of
+from benchmarks.harness import Ratio, best_in_turns
 from benchmarks.markets import sp500_files
 from benchmarks.processes import CLUSTERPICK
 from clusterpick.app import paper_init, paper_run
@@ -40,8 +40,7 @@ def measure() -> list[Ratio]:
 
         read = f"import backtrader, pandas; pandas.read_parquet({str(data['prices'])!r})"
         works = [lambda: process(sys.executable, "-c", read), a_day_of("2020-12-01"), a_day_of("2014-01-01")]
-        rounds = [[best_of(work, 1) for work in works] for _ in range(_REPEATS)]
-    floor, young, old = map(min, zip(*rounds, strict=True))
+        floor, young, old = best_in_turns(works, _REPEATS)
     return [
         Ratio(
             "`paper run`, a day without a refit", "importing pandas and backtrader, and read_parquet", young, floor, 0.5

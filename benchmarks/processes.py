@@ -1,5 +1,6 @@
 """The time and peak memory of a whole process, its workers included."""
 
+import math
 import subprocess
 import sys
 import tempfile
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import psutil
 
-CLUSTERPICK = [sys.executable, "-c", "from clusterpick.app.cli import main; main()"]
+CLUSTERPICK = [sys.executable, "-c", "from clusterpick.app.cli import run_program; run_program()"]
 _ROOT = Path(__file__).resolve().parents[1]
 
 
@@ -21,8 +22,11 @@ class Cost:
     printed: str
 
 
-def run_process(*words: object, cores: int | None = None) -> Cost:
-    """Memory is the resident size of all its processes together, sampled ten times a second."""
+def run_process(*words: object, cores: int | None = None, patience: float = math.inf) -> Cost:
+    """Memory is the resident size of all its processes together, sampled ten times a second.
+
+    After `patience` seconds it is stopped, and its time is infinite.
+    """
     with tempfile.TemporaryFile("w+") as output:
         began, peak = time.perf_counter(), 0
         process = subprocess.Popen(list(map(str, words)), cwd=_ROOT, stdout=output, stderr=subprocess.STDOUT)
@@ -30,6 +34,10 @@ def run_process(*words: object, cores: int | None = None) -> Cost:
         if cores:
             watched.cpu_affinity(watched.cpu_affinity()[:cores])
         while process.poll() is None:
+            if time.perf_counter() - began > patience:
+                process.kill()
+                process.wait()
+                return Cost(math.inf, peak / 1e9, "inf")
             with suppress(psutil.Error):
                 peak = max(peak, sum(each.memory_info().rss for each in (watched, *watched.children(recursive=True))))
             with suppress(subprocess.TimeoutExpired):

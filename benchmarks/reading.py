@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.baselines.pandas_files import read_folder
-from benchmarks.harness import Ratio, best_of
+from benchmarks.harness import Ratio, best_in_turns, best_of
 from clusterpick.feeds import Panel, load_panel, simulate_market
 
 YAHOO_LABELS = ["Date", "Open", "High", "Low", "Close", "Adj Close", "Volume"]
@@ -46,8 +46,7 @@ def _folder_of_files(folder: Path) -> Ratio:
     return Ratio(
         "Read and audit 500 files of ten years",
         "a loop of pandas.read_csv and concat",
-        best_of(lambda: load_panel(folder), 5),
-        best_of(lambda: read_folder(folder), 5),
+        *best_in_turns([lambda: load_panel(folder), lambda: read_folder(folder)], 7),
         target=2,
         note=f"{rows:,} rows",
     )

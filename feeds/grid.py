@@ -1,6 +1,7 @@
 """From rows of bars to (sessions, stocks) arrays, with one bar for each stock and day."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -64,12 +65,11 @@ def lay_out(batches: Sequence[Rows], source: str, settings: ReadingSettings) -> 
     row_in_cell[cell] = np.arange(len(cell), dtype=np.int32)
     repeated = _repeated_rows(cell, row_in_cell)
 
-    values = np.empty(len(cell) + 1)  # the last is for the cells without a row
-    for field in dict.fromkeys(field for rows in batches for field in rows.values):
+    def place(field: str) -> Floats:
         parts = [
             rows.values.pop(field) if field in rows.values else np.full(len(rows.days), np.nan) for rows in batches
         ]
-        np.concatenate([*parts, [np.nan]], out=values)
+        values = np.concatenate([*parts, [np.nan]])  # the last is for the cells without a row
         del parts
         placed = values.take(row_in_cell, mode="clip")
         if len(repeated):
@@ -78,7 +78,11 @@ def lay_out(batches: Sequence[Rows], source: str, settings: ReadingSettings) -> 
                 _refuse_differences(grid, field, groups, [rows.source for rows in batches], ends)
             kept = groups.first() if settings.duplicates == "first" else groups.last()
             placed[kept.index] = kept
-        grid.values[field] = placed.reshape(len(dates), len(column))
+        return np.asarray(placed.reshape(len(dates), len(column)))
+
+    fields = list(dict.fromkeys(field for rows in batches for field in rows.values))
+    with ThreadPoolExecutor(2) as threads:
+        grid.values.update(zip(fields, threads.map(place, fields), strict=True))
     if len(repeated):
         how = "they agree" if settings.duplicates == "refuse" else f"the {settings.duplicates} of each is kept"
         findings.append(Finding("duplicates", "note", f"{len(repeated):,} rows share a stock and day; {how}."))

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 from .settings import Market
 
@@ -25,6 +26,7 @@ _FILE_NAME_FILLER = re.compile(
 )
 
 
+@lru_cache(maxsize=2**16)
 def normalise_symbol(text: str, market: Market = "other") -> str:
     """The symbol as clusterpick spells it. Only in `csi300` is a short number a code that lost its leading zeros."""
     if _ALREADY_SPELLED.fullmatch(text):

@@ -6,8 +6,9 @@ from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
+import torch
 from sklearn.utils._param_validation import Interval
-from torch import nn
+from torch import Tensor, nn
 
 from ..support.errors import InputError
 from .deep import DeepClustering
@@ -18,14 +19,34 @@ class MLPAutoencoder(nn.Module):
 
     def __init__(self, channels: int, days: int, widths: Sequence[int]) -> None:
         super().__init__()
-        sizes = [channels * days, *widths]
-        self.encode = nn.Sequential(nn.Flatten(), *_dense_layers(sizes))
-        self.decode = nn.Sequential(*_dense_layers(sizes[::-1]), nn.Unflatten(1, (channels, days)))
+        sizes, self.shape = [channels * days, *widths], (channels, days)
+        self.encoder, self.decoder = _dense_layers(sizes), _dense_layers(sizes[::-1])
+
+    def encode(self, series: Tensor) -> Tensor:
+        columns: Tensor = self.encoder(series.flatten(1).T)
+        return columns.T
+
+    def decode(self, embedding: Tensor) -> Tensor:
+        columns: Tensor = self.decoder(embedding.T)
+        return columns.T.reshape(-1, *self.shape)
 
 
-def _dense_layers(sizes: list[int]) -> list[nn.Module]:
-    layers: list[nn.Module] = [layer for pair in pairwise(sizes) for layer in (nn.Linear(*pair), nn.ReLU(inplace=True))]
-    return layers[:-1]
+class _Dense(nn.Linear):
+    """A linear layer on (features, series). With few series, a CPU multiplies this way round in half the time."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(inputs, outputs)
+        self.is_wide = inputs > outputs
+        if self.is_wide:  # the gradient of a tall matrix is quicker too
+            self.weight = nn.Parameter(self.weight.detach().T.contiguous())
+
+    def forward(self, columns: Tensor) -> Tensor:
+        return torch.addmm(self.bias[:, None], self.weight.T if self.is_wide else self.weight, columns)
+
+
+def _dense_layers(sizes: list[int]) -> nn.Sequential:
+    layers: list[nn.Module] = [layer for pair in pairwise(sizes) for layer in (_Dense(*pair), nn.ReLU(inplace=True))]
+    return nn.Sequential(*layers[:-1])
 
 
 class DEC(DeepClustering):

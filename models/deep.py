@@ -73,7 +73,6 @@ class DeepClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterM
         centres = recipe.final_centres(embedding, centres, seed)
         self.embedding_ = embedding.cpu().numpy()[np.argsort(order)].astype(np.float64)
         self.recipe_, self.network_, self.n_iter_ = recipe, trainer.network.cpu(), len(self.clustering_loss_)
-        self.network_.zero_grad()
         self._n_features_out = self.embedding_.shape[1]
         self._keep_used_centres(centres.cpu().double().numpy())
         return self

@@ -28,7 +28,7 @@ from .table import Table
 Prices = Source | Mapping[str, pd.DataFrame]
 
 _LOT = 100
-_GROUP_BYTES = 2**21
+_GROUP_BYTES = 2**22
 _SUMMARY = re.compile(r"(?i:\b(totals?|average|mean|highest|lowest)\b)|\b[Ss]um\b|合计|总计|小计|平均")
 _EARLIEST, _LATEST = np.datetime64("1900-01-01"), np.datetime64("2199-12-31")
 

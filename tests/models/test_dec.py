@@ -2,13 +2,17 @@ import pickle
 
 import numpy as np
 import pytest
+import torch
 from sklearn.base import clone
 from sklearn.metrics import adjusted_rand_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
+from torch import nn
 
 from clusterpick.models import DEC, TrainingError
+from clusterpick.models.dec import MLPAutoencoder
+from clusterpick.models.trainer import Plan, Trainer
 from tests.kit.series import planted_series
 
 
@@ -27,8 +31,25 @@ def test_it_passes_the_estimator_checks():
 
 def test_the_default_network_is_that_of_the_dec_paper():
     network = DEC(2, epochs=0, max_iter=0).fit(planted_series(days=50)[0]).network_
-    weights = [tuple(parameter.shape) for parameter in network.parameters() if parameter.ndim == 2]
-    assert weights == [(500, 50), (500, 500), (2000, 500), (10, 2000), (2000, 10), (500, 2000), (500, 500), (50, 500)]
+    widths = [len(parameter) for parameter in network.parameters() if parameter.ndim == 1]
+    assert widths == [500, 500, 2000, 10, 2000, 500, 500, 50]
+
+
+def test_training_equals_that_of_plain_layers_under_torchs_adam():
+    series = torch.randn(8, 1, 300, generator=torch.Generator().manual_seed(0))
+    torch.manual_seed(0)
+    ours = Trainer(MLPAutoencoder(1, 300, [400, 5]), series, Plan(epochs=5)).pretrain()
+    torch.manual_seed(0)
+    plain = nn.Sequential(
+        nn.Linear(300, 400), nn.ReLU(), nn.Linear(400, 5), nn.Linear(5, 400), nn.ReLU(), nn.Linear(400, 300)
+    )
+    optimiser = torch.optim.Adam(plain.parameters())
+    for our_loss in ours:
+        loss = (plain(series) - series).square().sum() / len(series)
+        assert our_loss == pytest.approx(loss.item(), rel=1e-4)
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
 
 
 def test_it_finds_planted_groups_in_a_pipeline_and_survives_clone_and_pickle():
