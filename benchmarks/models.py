@@ -16,7 +16,7 @@ from clusterpick.models.trainer import Plan, Trainer
 from clusterpick.signals.inputs import model_inputs
 
 STOCKS, DAYS, CLUSTERS = 480, 796, 150
-PASS, PASSES = Plan(epochs=1), 4
+TIMED = Plan(epochs=3)
 
 
 def measure() -> list[Ratio]:
@@ -38,27 +38,25 @@ def published_pass() -> Ratio:
     ratios = model_inputs(training_bars(), "tcn-published")
     series, precision = torch.from_numpy(ratios).float()[:, None], resolve_precision("cpu")
 
-    torch.manual_seed(0)
-    trainer = Trainer(PublishedAutoencoder(1, DAYS, precision=precision), series, PASS)
-    torch.manual_seed(0)
-    plain, losses = PlainAutoencoder(1, DAYS), {}
+    losses = {}
 
-    def our_pass() -> None:
-        torch.manual_seed(1)
-        [losses["ours"]] = trainer.pretrain()
+    def ours() -> None:
+        torch.manual_seed(0)
+        losses["ours"] = Trainer(PublishedAutoencoder(1, DAYS, precision=precision), series, TIMED).pretrain()[-1]
 
-    def plain_pass() -> None:
-        torch.manual_seed(1)
-        losses["plain"] = plain_passes(plain, series, 1, PASS.batch_size, PASS.learning_rate)
+    def plain() -> None:
+        torch.manual_seed(0)
+        network = PlainAutoencoder(1, DAYS)
+        losses["plain"] = plain_passes(network, series, TIMED.epochs, TIMED.batch_size, TIMED.learning_rate)
 
-    seconds, plain_seconds = best_in_turns([our_pass, plain_pass], PASSES)
+    seconds, plain_seconds = (each / TIMED.epochs for each in best_in_turns([ours, plain], 2))
     return Ratio(
         f"A training pass of published, {STOCKS} x {DAYS}, {precision}",
         "plain PyTorch",
         seconds,
         plain_seconds,
         3 if precision == "bfloat16" else 1.6,
-        f"loss in pass {PASSES}: {losses['ours']:.1f}, plain {losses['plain']:.1f}",
+        f"loss in pass {TIMED.epochs}: {losses['ours']:.1f}, plain {losses['plain']:.1f}",
     )
 
 
@@ -70,7 +68,7 @@ def default_fit() -> Ratio:
         best_of(lambda: model.fit(model_inputs(bars, "tcn")), repeats=2),
         100 * published_pass().baseline_seconds,
         100,
-        "the baseline is 100 times its best pass",
+        "the baseline is 100 times one pass",
     )
 
 

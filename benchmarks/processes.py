@@ -7,6 +7,7 @@ import tempfile
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
 import psutil
@@ -33,13 +34,17 @@ def run_process(*words: object, cores: int | None = None, patience: float = math
         watched = psutil.Process(process.pid)
         if cores:
             watched.cpu_affinity(watched.cpu_affinity()[:cores])
-        while process.poll() is None:
+        for sample in count():
+            if process.poll() is not None:
+                break
             if time.perf_counter() - began > patience:
                 process.kill()
                 process.wait()
                 return Cost(math.inf, peak / 1e9, "inf")
             with suppress(psutil.Error):
-                peak = max(peak, sum(each.memory_info().rss for each in (watched, *watched.children(recursive=True))))
+                if sample % 10 == 0:  # listing them more often would take CPU time from the workers
+                    family = [watched, *watched.children(recursive=True)]
+                peak = max(peak, sum(each.memory_info().rss for each in family))
             with suppress(subprocess.TimeoutExpired):
                 process.wait(0.1)
         seconds = time.perf_counter() - began
