@@ -118,5 +118,5 @@ def _fit(job: tuple[Panel, SignalSettings, bool]) -> Fit:
     if fit.embedding is None or not keeps_embedding:
         return replace(fit, embedding=None)
     if fit.embedding.shape[1] > len(fit.embedding):  # the same distances fit in as many dimensions as stocks
-        return replace(fit, embedding=np.linalg.qr(fit.embedding.T, mode="r").T)
+        return replace(fit, embedding=np.asarray(np.linalg.qr(fit.embedding.T, mode="r")).T)
     return fit
