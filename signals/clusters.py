@@ -37,12 +37,15 @@ def fit_clusters(
     fits: dict[str | int, Fit] = {}
     missing: dict[str | int, FitRequest] = {}
 
+    def keep(key: str | int, fit: Fit) -> None:
+        fits[key] = fit if embeddings else replace(fit, embedding=None)
+
     distinct = dict(zip(keys, requests, strict=True))
     for key, (universe, settings) in distinct.items():
         if not _needs_training(universe, settings):
-            fits[key] = Fit(_given_labels(universe, settings))
+            keep(key, Fit(_given_labels(universe, settings)))
         elif cache and isinstance(key, str) and (saved := cache.load(key)):
-            fits[key] = saved
+            keep(key, saved)
         else:
             check_cluster_count(len(universe.columns), settings, universe.rebalance.as_of)
             missing[key] = (universe, settings)
@@ -52,7 +55,7 @@ def fit_clusters(
     work = ((universe.training_bars(), how, _keeps_embedding(how, embeddings)) for universe, how in missing.values())
     done = run_jobs(_fit, work, total=len(missing), label="Fitting clusters", workers=max(workers, 1))
     for key, fit in zip(missing, done, strict=True):
-        fits[key] = fit
+        keep(key, fit)
         if cache and isinstance(key, str):
             cache.save(key, fit)
     for key, (universe, settings) in distinct.items():
