@@ -2,10 +2,10 @@ from .folder import load_run as load_run
 from .folder import redraw_run as redraw_run
 from .folder import write_run as write_run
 from .run import Run as Run
+from .statistics.bootstrap import Luck as Luck
+from .statistics.bootstrap import joint_bootstrap as joint_bootstrap
+from .statistics.coherence import coherence as coherence
 from .studies.backtest import study_run as study_run
-from .studies.bootstrap import Luck as Luck
-from .studies.bootstrap import joint_bootstrap as joint_bootstrap
-from .studies.coherence import coherence as coherence
 from .studies.compare import Comparison as Comparison
 from .studies.compare import compare_models as compare_models
 from .studies.reproduce import Reproduction as Reproduction

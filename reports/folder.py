@@ -16,7 +16,7 @@ from ..support.workers import run_jobs
 from .pages.overview import draw_overview
 from .pages.tearsheet import draw_sheet, sheet_for, sheet_path
 from .run import Run, list_books
-from .studies.listings import audit_records
+from .statistics.listings import audit_records
 
 _MAIN_TABLES = ("returns", "summary", "signals", "orders", "holdings", "actions", "daily")
 _PATHS = {

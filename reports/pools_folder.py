@@ -11,7 +11,7 @@ from ..support.files import write_text
 from ..support.folders import new_run_folder
 from ..support.tables import write_csv
 from .pages.pools import draw_pools, pools_section
-from .studies.listings import audit_records, audit_table, pool_sizes, stock_sectors, with_data_facts
+from .statistics.listings import audit_records, audit_table, pool_sizes, stock_sectors, with_data_facts
 
 
 def write_pools(

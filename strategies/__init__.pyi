@@ -3,12 +3,12 @@ from .backtest import run_book as run_book
 from .basket import Basket as Basket
 from .basket import Portfolio as Portfolio
 from .basket import TakesBaskets as TakesBaskets
-from .broker import BasketBroker as BasketBroker
-from .holding import holding_returns as holding_returns
-from .holding import portfolio_returns as portfolio_returns
+from .brokers.basket_broker import BasketBroker as BasketBroker
+from .engine.state import BrokerState as BrokerState
+from .engine.state import StockState as StockState
+from .period_returns import holding_returns as holding_returns
+from .period_returns import portfolio_returns as portfolio_returns
 from .pool_strategy import PoolStrategy as PoolStrategy
 from .result import BacktestResult as BacktestResult
 from .settings import Rules as Rules
 from .settings import TradingSettings as TradingSettings
-from .state import BrokerState as BrokerState
-from .state import StockState as StockState

@@ -15,15 +15,15 @@ from ..signals.selection import book_name
 from ..signals.settings import Book
 from ..support.errors import InputError
 from ..support.workers import run_jobs
-from .broker import SHORTING_IS_OFF, BasketBroker
-from .holding import daily_returns, equal_weight_returns, holding_returns, place_signals
-from .journal import Records
+from .brokers.basket_broker import SHORTING_IS_OFF, BasketBroker
+from .engine.journal import Records
+from .engine.rules import MarketRules
+from .engine.state import BrokerState
+from .engine.tape import Tape
+from .period_returns import daily_returns, equal_weight_returns, holding_returns, place_signals
 from .pool_strategy import PoolStrategy
 from .result import EQUAL_WEIGHT, POSITION_COLUMNS, BacktestResult
-from .rules import MarketRules
 from .settings import TradingSettings
-from .state import BrokerState
-from .tape import Tape
 
 # Below this many baskets in all, starting workers takes longer than the books.
 _BASKETS_WORTH_WORKERS = 20_000

@@ -12,10 +12,10 @@ from ..signals.ranking import Signal
 from ..signals.selection import select_pools, target_weights
 from ..signals.settings import SignalSettings
 from ..support.errors import InputError
-from .adapter import OrderAdapter
 from .basket import Roster, TakesBaskets, size_basket
+from .brokers.order_adapter import OrderAdapter
 from .settings import TradingSettings
-from .sources import LearntSignals, ReadySignals
+from .signal_sources import LearntSignals, ReadySignals
 
 
 class PoolStrategy(bt.Strategy):  # type: ignore[misc]

@@ -3,13 +3,12 @@
 from datetime import date
 from typing import Annotated
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from ..feeds.settings import MarketSettings
-from ..signals.settings import Book, Direction
-from ..support.options import CommaSeparated, Options
+from ..signals.books.settings import PortfolioSettings
+from ..support.options import Options
 
-Threshold = Annotated[float, Field(ge=0)]
 Rate = Annotated[float, Field(ge=0, le=0.2)]
 # One rate for all time, or the rate in force from each date on (0 before the first).
 DatedRate = Rate | dict[date, Rate]
@@ -46,23 +45,9 @@ class Rules(Options):
     )
 
 
-class TradingSettings(MarketSettings):
-    thresholds: Annotated[tuple[Threshold, ...], CommaSeparated] = Field(
-        default=(0.02, 0.04, 0.06, 0.08, 0.1), description="Scores beyond which a stock is in a pool; comma-separated."
-    )
-    direction: Direction = Field(default="momentum", description="momentum buys winners; reversal swaps the pools.")
-    books: Annotated[tuple[Book, ...], CommaSeparated] = Field(
-        default=("buy", "sell"), description="Of buy, sell, long_short and tilt; the first gets the tear-sheets."
-    )
+class TradingSettings(MarketSettings, PortfolioSettings):
     cash: float = Field(default=10_000_000.0, gt=0, le=1e13, description="Each book's starting cash.")
     frictionless: bool = Field(
         default=False, description="The paper's accounting: fill at the signal's close; no costs, lots or limits."
     )
     rules: Rules = Field(default_factory=Rules, description="Changes to the market's trading rules.")
-
-    @field_validator("thresholds", "books")
-    @classmethod
-    def _drop_repeats(cls, values: tuple[object, ...]) -> tuple[object, ...]:
-        if not values:
-            raise ValueError("give at least one")
-        return tuple(dict.fromkeys(abs(value) if isinstance(value, float) else value for value in values))

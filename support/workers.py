@@ -10,7 +10,7 @@ from .errors import InputError
 from .progress import track
 
 if TYPE_CHECKING:
-    from .cluster import Cluster
+    from .dask_workers import Cluster
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -59,7 +59,7 @@ def on_scheduler(address: str | None) -> Iterator[None]:
         yield
         return
     try:
-        from .cluster import connect
+        from .dask_workers import connect
     except ImportError:
         raise InputError('--scheduler needs Dask: install clusterpick with its "dask" extra.') from None
     with connect(address) as cluster:

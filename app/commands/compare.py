@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from ...feeds.settings import DataSettings
-from ...signals.settings import Model, SignalSettings
+from ...signals.model_settings import Model
+from ...signals.settings import SignalSettings
 from ...support.options import CommaSeparated
 from ..console import say, show_table
 from ..settings import Day, OutputSettings, PeriodSettings, WorkSettings, config_text, repeatable

@@ -21,8 +21,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from ...feeds.panel import Panel
-    from ...strategies.paper.daily import PaperDay, PriceSource
-    from ...strategies.paper.ledger import Ledger
+    from ...strategies.paper.database import Ledger
+    from ...strategies.paper.run import PaperDay, PriceSource
     from ...strategies.paper.status import PaperStatus
     from ..data import Data
 
@@ -40,7 +40,7 @@ class _RunOptions(Options):
 def paper_init(folder: Path | str, **options: Any) -> PaperSettings:
     """Open an account in `folder`, with the command's options as keywords. An existing account is never changed."""
     from ...strategies.backtest import check_books
-    from ...strategies.paper.ledger import create_ledger
+    from ...strategies.paper.database import create_ledger
 
     settings = PaperSettings(**options)
     check_books(settings)
@@ -67,8 +67,8 @@ def paper_run(
     `prices`, `members` or `sectors` stand in for the account's own in this run, and may be tables, as in `backtest`.
     """
     from ...signals.cache import open_cache
-    from ...strategies.paper.daily import run_account
-    from ...strategies.paper.ledger import open_ledger
+    from ...strategies.paper.database import open_ledger
+    from ...strategies.paper.run import run_account
     from ...support.workers import on_scheduler
 
     folder, day = Path(folder), _RunOptions(as_of=as_of).as_of  # type: ignore[arg-type]
@@ -88,7 +88,7 @@ def paper_run(
 
 def paper_status(folder: Path | str, out: Path | str | None = None, **data: Any) -> "PaperStatus":
     """Where the account stands. With `out`, also write a run folder; `data` is then as for `paper_run`."""
-    from ...strategies.paper.ledger import open_ledger
+    from ...strategies.paper.database import open_ledger
     from ...strategies.paper.status import read_status
 
     with open_ledger(Path(folder), copy=True) as ledger:

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any, Literal
 from pydantic import Field
 
 from ...feeds.settings import DataSettings
-from ...signals.settings import Clusters, SignalSettings
+from ...signals.model_settings import Clusters
+from ...signals.settings import SignalSettings
 from ..console import say, show_table
 from ..settings import OutputSettings, WorkSettings, config_text, repeatable
 from .compare import Seeds

@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 from markupsafe import Markup
 
+from ..statistics.cluster_quality import INDICATORS
 from ..studies.published import EPOCHS, METHODS, PUBLISHED, Published
-from ..studies.quality import INDICATORS
 from ..studies.reproduce import Reproduction
 from .charts import line_chart
 from .compare import MEASURES, SPACE_NAMES, seed_list, study_labels, unequal_k

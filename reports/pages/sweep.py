@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 from markupsafe import Markup
 
-from ..studies.hindsight import WARM_UP_PERIODS
+from ..statistics.overfitting import WARM_UP_PERIODS
 from ..studies.sweep import Sweep
 from .charts import line_chart
 from .evidence import p_value

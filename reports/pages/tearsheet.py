@@ -74,7 +74,7 @@ def sheet_path(book: str) -> str:
 
 def draw_sheet(sheet: Sheet) -> str:
     """The page. quantstats draws its figures and tables, and never sees a user's text, which it would not escape."""
-    from .tuning import tuned_quantstats
+    from .quantstats_patches import tuned_quantstats
 
     with tuned_quantstats() as quantstats, ExitStack() as stack:
         for figure, years in _FIGURE_YEARS.items():

@@ -1,1 +1,1 @@
-"""Tables worked out from prices and results. Nothing here draws."""
+"""The tables of each command: backtest, sweep, compare and reproduce. Nothing here draws."""

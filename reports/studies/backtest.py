@@ -8,18 +8,18 @@ import pandas as pd
 from ...feeds.panel import Panel
 from ...signals.ranking import Signal, signals_to_frame
 from ...signals.settings import SignalSettings
-from ...strategies.holding import HoldingPeriod, holding_returns
+from ...strategies.period_returns import HoldingPeriod, holding_returns
 from ...strategies.result import EQUAL_WEIGHT, BacktestResult
 from ...strategies.settings import TradingSettings
 from ...support.errors import InputError
 from ..run import Run, list_books
-from .excess import period_excess
-from .listings import audit_table, pool_sizes, stock_sectors, with_data_facts
-from .nulls import DRAWS, compare_with_nulls
-from .performance import performance, returns_by_year, sessions_per_year, summarise
-from .positions import doubtful_effects, idle_cash, stopped_positions, unfilled_orders
-from .scores import ic_by_horizon, rank_ic, returns_by_quantile
-from .verdict import mood, verdict
+from ..statistics.excess import period_excess
+from ..statistics.listings import audit_table, pool_sizes, stock_sectors, with_data_facts
+from ..statistics.nulls import DRAWS, compare_with_nulls
+from ..statistics.performance import performance, returns_by_year, sessions_per_year, summarise
+from ..statistics.positions import doubtful_effects, idle_cash, stopped_positions, unfilled_orders
+from ..statistics.scores import ic_by_horizon, rank_ic, returns_by_quantile
+from ..statistics.verdict import mood, verdict
 
 
 def study_run(

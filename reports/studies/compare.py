@@ -19,9 +19,9 @@ from ...signals.universe import Universe
 from ...support.arrays import Floats
 from ...support.errors import InputError
 from ...support.progress import track
-from .coherence import coherence
-from .listings import audit_records, audit_table, with_data_facts
-from .quality import INDICATORS, cluster_sizes, sector_agreement, separation, stability
+from ..statistics.cluster_quality import INDICATORS, cluster_sizes, sector_agreement, separation, stability
+from ..statistics.coherence import coherence
+from ..statistics.listings import audit_records, audit_table, with_data_facts
 
 SPACES: dict[str, Callable[[Floats], Floats]] = {
     "ratios": standard_ratios,

@@ -15,11 +15,11 @@ from ...signals.schedule import LONGEST_HOLIDAY, period_rebalances
 from ...signals.selection import select_pools
 from ...signals.settings import SignalSettings
 from ...signals.universe import Universe
-from ...strategies.holding import holding_returns
+from ...strategies.period_returns import holding_returns
 from ...support.arrays import Floats
 from ...support.errors import InputError
 from .compare import compare_models, eligible_universe
-from .figures import cluster_lines, elbow_curve, price_lines
+from .paper_figures import cluster_lines, elbow_curve, price_lines
 from .published import (
     EPOCHS,
     METHODS,

@@ -16,14 +16,14 @@ from ...signals.ranking import Signal
 from ...signals.settings import Direction, SignalSettings
 from ...signals.walk_forward import signals_for_each
 from ...strategies.backtest import run_backtest
-from ...strategies.holding import holding_returns
+from ...strategies.period_returns import holding_returns
 from ...strategies.result import EQUAL_WEIGHT
 from ...strategies.settings import TradingSettings
 from ...support.workers import run_jobs, worker_count
-from .bootstrap import FEWEST_PERIODS, SIGNIFICANCE, joint_bootstrap
-from .excess import hoped_signs, period_excess, period_of
-from .hindsight import choose_on_the_past, deflated_sharpe
-from .performance import sessions_per_year, summarise
+from ..statistics.bootstrap import FEWEST_PERIODS, SIGNIFICANCE, joint_bootstrap
+from ..statistics.excess import hoped_signs, period_excess, period_of
+from ..statistics.overfitting import choose_on_the_past, deflated_sharpe
+from ..statistics.performance import sessions_per_year, summarise
 
 _BATCHES_PER_WORKER = 4  # each batch carries the prices
 _BASKETS_WORTH_WORKERS = 5_000

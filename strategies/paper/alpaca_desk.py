@@ -16,12 +16,12 @@ from ...feeds.findings import some_of
 from ...feeds.panel import Panel
 from ...signals.ranking import Signal
 from ...support.errors import ClusterpickError, InputError
-from ..broker import BasketBroker
-from ..fills import trim
-from ..rules import MarketRules, whole_shares
-from ..state import BrokerState, StockState
+from ..brokers.basket_broker import BasketBroker
+from ..engine.fills import trim
+from ..engine.rules import MarketRules, whole_shares
+from ..engine.state import BrokerState, StockState
 from .alpaca_client import AlpacaClient
-from .ledger import Ledger
+from .database import Ledger
 from .mirror import MirrorBroker
 from .settings import AccountSettings
 from .steps import Stepper

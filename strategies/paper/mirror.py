@@ -8,15 +8,15 @@ import pandas as pd
 
 from ...feeds.panel import Panel
 from ...support.arrays import Floats
-from ..account import Account
-from ..adapter import CASH_RESERVE
 from ..basket import Basket, locate
-from ..broker import BasketBroker
-from ..fills import Fills, trim
-from ..journal import Records
-from ..rules import whole_shares
+from ..brokers.basket_broker import BasketBroker
+from ..brokers.order_adapter import CASH_RESERVE
+from ..engine.account import Account
+from ..engine.fills import Fills, trim
+from ..engine.journal import Records
+from ..engine.rules import whole_shares
+from ..engine.state import BrokerState
 from ..settings import Rules, TradingSettings
-from ..state import BrokerState
 
 # A paper account at Alpaca pays no borrowing fee, and closes positions by rules of its own.
 _LEFT_TO_THE_BROKER: dict[str, Any] = {"borrow_rate": 0, "maintenance_margin": 0, "delist_after": 1_000_000}

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ...feeds.panel import Panel
 from ...signals.ranking import Signal
-from ..state import BrokerState
+from ..engine.state import BrokerState
 
 
 def symbols_of(signals: list[Signal]) -> set[str]:

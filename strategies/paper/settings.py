@@ -6,10 +6,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from ...signals.books.settings import Threshold
 from ...signals.settings import Book, SignalSettings
 from ...support.errors import InputError
 from ...support.options import CommaSeparated
-from ..settings import Threshold, TradingSettings
+from ..settings import TradingSettings
 
 ALPACA_PAPER = "https://paper-api.alpaca.markets"
 _LOOPBACK = r"https?://(localhost|127\.0\.0\.1|\[::1\])(:[0-9]{1,5})?"

@@ -10,11 +10,11 @@ from ...signals.ranking import Signal
 from ...signals.selection import book_name
 from ...support.errors import InputError
 from ..backtest import build_result
-from ..journal import Records
+from ..engine.journal import Records
 from ..result import EQUAL_WEIGHT, BacktestResult
-from .daily import PriceSource, open_orders
-from .ledger import Ledger
+from .database import Ledger
 from .prices import covering, symbols_of
+from .run import PriceSource, open_orders
 from .settings import AccountSettings
 
 

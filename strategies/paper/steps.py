@@ -9,10 +9,10 @@ from ...feeds.panel import Panel
 from ...signals.ranking import Signal
 from ...support.tables import write_csv
 from ..backtest import run_book
-from ..broker import BasketBroker
-from ..holding import equal_weight_returns, holding_returns
-from ..state import BrokerState
-from .ledger import Ledger
+from ..brokers.basket_broker import BasketBroker
+from ..engine.state import BrokerState
+from ..period_returns import equal_weight_returns, holding_returns
+from .database import Ledger
 from .prices import without_late_bars
 from .settings import AccountSettings
 

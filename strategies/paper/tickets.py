@@ -10,7 +10,7 @@ from ...feeds.findings import some_of
 from ...support.errors import ClusterpickError
 from . import alpaca_client
 from .alpaca_client import AlpacaClient, Report
-from .ledger import Ledger
+from .database import Ledger
 
 RECORDED, NOT_SENT = "recorded", "not sent"
 ENDED = ("filled", "canceled", "expired", "done_for_day", "rejected", "replaced", NOT_SENT)

@@ -10,7 +10,7 @@ from clusterpick.app.commands.paper import PaperSettings
 from clusterpick.feeds import build_panel
 from clusterpick.signals import make_signals, signals_to_frame
 from clusterpick.strategies import run_backtest
-from clusterpick.strategies.paper.ledger import open_ledger
+from clusterpick.strategies.paper.database import open_ledger
 from clusterpick.strategies.paper.status import read_history
 from tests.kit.vendors import invented_bars
 

@@ -10,8 +10,8 @@ import pytest
 
 from clusterpick.feeds import simulate_market
 from clusterpick.reports import Run, joint_bootstrap, study_run
-from clusterpick.reports.studies.excess import hoped_signs, period_excess
-from clusterpick.reports.studies.verdict import verdict
+from clusterpick.reports.statistics.excess import hoped_signs, period_excess
+from clusterpick.reports.statistics.verdict import verdict
 from clusterpick.signals import select_pools, target_weights
 from clusterpick.strategies import TradingSettings, holding_returns, portfolio_returns, run_backtest
 from clusterpick.support import InputError

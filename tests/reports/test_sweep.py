@@ -6,7 +6,7 @@ from scipy import stats
 from clusterpick.app import backtest, sweep
 from clusterpick.feeds import simulate_market
 from clusterpick.reports import read_study
-from clusterpick.reports.studies.hindsight import choose_on_the_past, deflated_sharpe
+from clusterpick.reports.statistics.overfitting import choose_on_the_past, deflated_sharpe
 from clusterpick.signals import clusters
 from clusterpick.support import InputError
 from tests.kit.command_line import run_command

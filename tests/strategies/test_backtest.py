@@ -23,7 +23,7 @@ from clusterpick.strategies import (
     run_backtest,
     run_book,
 )
-from clusterpick.strategies.tape import Tape
+from clusterpick.strategies.engine.tape import Tape
 from clusterpick.support import InputError
 from tests.kit.ledger import adjustments, replay, replay_book
 from tests.kit.trading import GAP, NO_COSTS, frames, market, picks, random_signals, run_cerebro, trade, tries

@@ -6,7 +6,7 @@ import pytest
 from clusterpick.feeds import simulate_market
 from clusterpick.signals import SignalSettings, clusters, make_signals, open_cache, signals_to_frame
 from clusterpick.signals.cache import FitCache
-from clusterpick.support import ClusterpickError, InputError, cluster
+from clusterpick.support import ClusterpickError, InputError, dask_workers
 from clusterpick.support.workers import on_scheduler, run_job, run_jobs
 from tests.kit.dask_cluster import dask_cluster
 
@@ -36,12 +36,12 @@ def test_a_cluster_gives_the_same_signals_though_a_worker_is_killed(tmp_path, mo
 
 
 def test_a_scheduler_that_is_not_there_or_has_no_workers_is_named(tmp_path, monkeypatch):
-    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 1)
+    monkeypatch.setattr(dask_workers, "CONNECT_SECONDS", 1)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
         with pytest.raises(ClusterpickError, match=f"No Dask scheduler answers at {address}"), on_scheduler(address):
             pass
-    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 3)
+    monkeypatch.setattr(dask_workers, "CONNECT_SECONDS", 3)
     with dask_cluster(tmp_path, workers=0) as (address, _), pytest.raises(ClusterpickError, match="no workers"):
         on_scheduler(address).__enter__()

@@ -11,7 +11,7 @@ import pytest
 
 from clusterpick.app import paper_init, paper_run, paper_status
 from clusterpick.app.cli import main
-from clusterpick.strategies.paper.ledger import open_ledger
+from clusterpick.strategies.paper.database import open_ledger
 from clusterpick.support import InputError
 from tests.kit.paper import OPTIONS, assert_matches_backtest, bars_of, dump, history, new_account, panel_of
 from tests.kit.trading import market
@@ -157,7 +157,7 @@ def test_format_1_still_opens_and_carries_on(tmp_path):
 DIE_IN_A_TRANSACTION = """
 import os, signal, sys
 from clusterpick.app.cli import main
-from clusterpick.strategies.paper.ledger import Ledger
+from clusterpick.strategies.paper.database import Ledger
 
 def die(ledger, *_):
     if ledger.state().session.month == 4:

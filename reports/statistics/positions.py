@@ -8,7 +8,7 @@ import pandas as pd
 
 from ...feeds.panel import Panel, carry_forward
 from ...signals.spans import parse_span
-from ...strategies.holding import HoldingPeriod
+from ...strategies.period_returns import HoldingPeriod
 from ...strategies.result import EQUAL_WEIGHT, BacktestResult
 from ...strategies.settings import TradingSettings
 from ...support.arrays import Floats, Integers

@@ -7,7 +7,7 @@ trades through a halt, and holds a stock whose feed has ended for ever.
 from functools import partial
 from typing import Any
 
-from ..feeds.feed_reader import FeedReader
+from ...feeds.feed_reader import FeedReader
 
 
 class BarGuard:

@@ -7,17 +7,17 @@ import backtrader as bt
 import numpy as np
 import pandas as pd
 
-from ..feeds.feed_reader import FeedReader
-from ..feeds.panel import Panel
-from ..support.errors import InputError
-from .account import Account, open_account
-from .basket import Basket, Portfolio, locate
-from .desk import OrderDesk
-from .journal import Records
-from .rules import MarketRules
-from .settings import TradingSettings
-from .state import BrokerState, export_state, restore_state
-from .tape import Tape
+from ...feeds.feed_reader import FeedReader
+from ...feeds.panel import Panel
+from ...support.errors import InputError
+from ..basket import Basket, Portfolio, locate
+from ..engine.account import Account, open_account
+from ..engine.journal import Records
+from ..engine.rules import MarketRules
+from ..engine.state import BrokerState, export_state, restore_state
+from ..engine.tape import Tape
+from ..settings import TradingSettings
+from .ordinary_orders import OrderDesk
 
 
 class BasketBroker(bt.BrokerBase):  # type: ignore[misc]

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from clusterpick.reports.studies.quality import cluster_sizes, sector_agreement, separation, stability
+from clusterpick.reports.statistics.cluster_quality import cluster_sizes, sector_agreement, separation, stability
 
 
 def by_symbol(values, symbols="ABCDEF"):

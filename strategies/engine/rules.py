@@ -11,9 +11,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from ..feeds.settings import Market
-from ..support.arrays import Flags, Floats, Integers
-from .settings import TradingSettings
+from ...feeds.settings import Market
+from ...support.arrays import Flags, Floats, Integers
+from ..settings import TradingSettings
 
 MAIN_BOARD, CHINEXT, STAR = range(3)
 NEW_LISTING_SESSIONS = 5

@@ -17,8 +17,8 @@ from ...signals.ranking import Signal
 from ...signals.schedule import DAY, Rebalance, schedule
 from ...signals.walk_forward import next_signal
 from ...support.errors import ClusterpickError, InputError
-from ..state import BrokerState
-from .ledger import Ledger
+from ..engine.state import BrokerState
+from .database import Ledger
 from .prices import covering, symbols_of
 from .sessions import check_complete, following_session, last_session_by, run_day
 from .settings import AccountSettings

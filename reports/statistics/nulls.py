@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from ...strategies.holding import HoldingPeriod
+from ...strategies.period_returns import HoldingPeriod
 from ...strategies.settings import TradingSettings
 from ...support.arrays import Floats, Integers
 from ...support.progress import track

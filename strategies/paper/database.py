@@ -18,7 +18,7 @@ from ...signals.ranking import SIGNAL_COLUMNS, Signal, signals_from_frame
 from ...signals.schedule import Rebalance
 from ...support.errors import ClusterpickError, InputError
 from ...support.files import atomic_path
-from ..state import BrokerState, StockState
+from ..engine.state import BrokerState, StockState
 
 FORMAT_VERSION = 1
 ACCOUNT_FILE = "account.sqlite"

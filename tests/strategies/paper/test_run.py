@@ -10,7 +10,7 @@ import pytest
 from clusterpick.app import paper_init, paper_run, paper_status
 from clusterpick.feeds import DownloadError, calendar, load_panel, simulate_market, stored_panel
 from clusterpick.strategies.paper import steps
-from clusterpick.strategies.paper.ledger import Ledger
+from clusterpick.strategies.paper.database import Ledger
 from clusterpick.support import ClusterpickError
 from clusterpick.support.tables import read_csv
 from tests.kit.panels import PRICES, with_another_future

@@ -6,7 +6,7 @@ Sessions on which no order can fill are marked a whole stretch at a time.
 
 import numpy as np
 
-from ..support.arrays import Flags, Floats, Integers
+from ...support.arrays import Flags, Floats, Integers
 from .fills import Fills, Funds, Orders, Reason, match
 from .journal import CASH, Action, Journal
 from .rules import whole_shares

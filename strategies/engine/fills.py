@@ -6,7 +6,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from ..support.arrays import Floats, Integers
+from ...support.arrays import Floats, Integers
 from .rules import Lots
 from .tape import Tape
 

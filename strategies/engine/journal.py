@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..feeds.days import dates_of
-from ..support.arrays import Floats, Integers
+from ...feeds.days import dates_of
+from ...support.arrays import Floats, Integers
 from .fills import Fills, Reason
 
 CASH = -1  # the stock of a row about cash alone, which picks the empty name at the end

@@ -7,10 +7,10 @@ from fractions import Fraction
 import numpy as np
 import pandas as pd
 
-from ..feeds.panel import Panel
-from ..support.errors import InputError
+from ...feeds.panel import Panel
+from ...support.errors import InputError
+from ..basket import locate
 from .account import Account, open_account
-from .basket import locate
 from .rules import NEW_LISTING_SESSIONS, MarketRules
 from .tape import LastKnown, Tape
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ...feeds.panel import Panel
-from ...strategies.holding import HoldingPeriod
+from ...strategies.period_returns import HoldingPeriod
 from ...support.arrays import Floats
 from .bootstrap import joint_bootstrap
 from .excess import signal_dates

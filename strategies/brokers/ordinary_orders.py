@@ -7,14 +7,14 @@ from typing import Any
 import backtrader as bt
 import numpy as np
 
-from ..feeds.array_feed import ClockFeed
-from ..feeds.feed_reader import FeedReader
-from ..support.errors import InputError
-from .account import Account
-from .basket import locate
-from .fills import Orders, Reason
-from .journal import Action
-from .rules import whole_shares
+from ...feeds.array_feed import ClockFeed
+from ...feeds.feed_reader import FeedReader
+from ...support.errors import InputError
+from ..basket import locate
+from ..engine.account import Account
+from ..engine.fills import Orders, Reason
+from ..engine.journal import Action
+from ..engine.rules import whole_shares
 
 _AT_THE_OPEN, _IN_THE_DAY, _AT_THE_CLOSE = range(3)
 _ORDER_TYPES = (bt.Order.Market, bt.Order.Close, bt.Order.Limit, bt.Order.Stop)

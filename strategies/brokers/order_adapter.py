@@ -6,13 +6,13 @@ from typing import Any
 import backtrader as bt
 import numpy as np
 
-from ..feeds.feed_reader import FeedReader
-from ..support.arrays import Floats
+from ...feeds.feed_reader import FeedReader
+from ...support.arrays import Floats
+from ..basket import Basket, Portfolio, locate
+from ..engine.fills import trim
+from ..engine.rules import MarketRules
+from ..settings import TradingSettings
 from .bar_guard import BarGuard
-from .basket import Basket, Portfolio, locate
-from .fills import trim
-from .rules import MarketRules
-from .settings import TradingSettings
 
 CASH_RESERVE = 0.01  # of the account's value, for fees and the gap to the next open
 

@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from ..feeds.days import day_numbers
-from ..feeds.panel import Panel
-from ..support.arrays import Flags, Floats, Integers
+from ...feeds.days import day_numbers
+from ...feeds.panel import Panel
+from ...support.arrays import Flags, Floats, Integers
 from .rules import NEW_LISTING_SESSIONS, MarketRules, boards
 
 # `adj_close / close` wobbles by this share, and by this much of a price, where both are given to many places.

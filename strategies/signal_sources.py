@@ -22,7 +22,7 @@ from ..signals.settings import SignalSettings
 from ..signals.walk_forward import next_signal
 from ..support.arrays import Integers
 from ..support.errors import InputError
-from .holding import in_order
+from .period_returns import in_order
 
 
 class ReadySignals:

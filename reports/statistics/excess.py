@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ...signals.selection import select_pools, target_weights
-from ...strategies.holding import HoldingPeriod
+from ...strategies.period_returns import HoldingPeriod
 from ...strategies.result import EQUAL_WEIGHT
 from ...strategies.settings import TradingSettings
 from ...support.arrays import Floats

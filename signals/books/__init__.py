@@ -1,0 +1,1 @@
+"""Books: from a signal and the present holdings to weights."""

@@ -1,0 +1,1 @@
+"""One account: its cash, positions and orders, and the market rules by which orders fill."""
