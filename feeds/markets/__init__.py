@@ -1,0 +1,1 @@
+"""What a market is, the built-in ones, and which one applies."""
