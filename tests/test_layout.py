@@ -52,8 +52,9 @@ def test_a_planted_import_is_caught(source, broken):
 
 
 def test_every_folder_of_source_is_packaged():
-    packaged = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["tool"]["setuptools"]["packages"]
-    assert set(packaged) == {".".join(["clusterpick", *path.parts[:-1]]) for path in SOURCES}
+    setuptools = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["tool"]["setuptools"]
+    assert setuptools["package-dir"] == {f"clusterpick.{folder}": folder for folder in MAY_IMPORT}
+    assert "packages" not in setuptools  # a list would switch off the search for sub-packages
 
 
 @pytest.mark.parametrize("folder", MAY_IMPORT)
