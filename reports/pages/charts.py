@@ -1,5 +1,6 @@
-"""Line and bar charts. The marks are SVG that stretches with the window; the words are HTML, so they stay readable."""
+"""Line and bar charts as plotly figures. They are plain dictionaries, so drawing a page never imports plotly."""
 
+import html
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import cycle
@@ -7,34 +8,46 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from markupsafe import Markup
 
 from ...support.arrays import Floats
-from .kit import Format, number_format, plain, render
+from .kit import plain, render
 
 PALETTE = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#9b59b6", "#56b4e9", "#8c6d31", "#e377c2", "#7f9f1f")
 REFERENCE_COLOURS = ("#1f2937", "#8b95a5")
-_MOST_TICKS = 6
+FONT = {"family": "system-ui, -apple-system, Segoe UI, Roboto, Noto Sans, sans-serif", "size": 12, "color": "#5b6675"}
 _FEW_POINTS = 16
-_DATE_STEPS = (
-    *((f"{days}D", "%d %b") for days in (1, 2, 4, 7, 14)),
-    *((months, "%b %Y") for months in ("MS", "2MS", "QS", "2QS")),
-    *((f"{years}YS", "%Y") for years in (1, 2, 5, 10, 20, 100)),
-)
-_Ticks = list[tuple[float, str]]
+_MOST_LINES_IN_ONE_LABEL = 12
+_DIGITS_KEPT = 6
 
 
-@dataclass(frozen=True)
-class _Scale:
-    low: float
-    high: float
-    log: bool = False
+@dataclass(frozen=True, eq=False)
+class Chart:
+    """A plotly figure and its caption. A template shows it like any other value.
 
-    def __call__(self, values: Any) -> Floats:
-        """Positions in percent of the axis."""
-        stretch = np.log if self.log else np.positive
-        low, high = stretch(self.low), stretch(self.high)
-        return np.asarray(100 * (stretch(np.asarray(values, dtype=float)) - low) / ((high - low) or 1))
+    Traces that have no `x` of their own share `x`, which keeps a page of long curves small.
+    """
+
+    title: str
+    traces: list[dict[str, Any]]
+    layout: dict[str, Any]
+    x: list[Any] | None = None
+
+    def __html__(self) -> str:
+        return render("chart.html", title=self.title, figure={"data": self.traces, "layout": self.layout, "x": self.x})
+
+    def to_figure(self) -> Any:
+        """The same chart as a `plotly.graph_objects.Figure`, for a notebook."""
+        from plotly.graph_objects import Figure
+
+        shared = {} if self.x is None else {"x": self.x}
+        margin = self.layout["margin"] | {"t": 60}
+        layout = self.layout | {"title": {"text": chart_text(self.title)}, "margin": margin, "template": "none"}
+        return Figure([shared | trace for trace in self.traces], layout)
+
+
+def chart_text(value: Any) -> str:
+    """Text that plotly shows as it is. It would otherwise act on tags, and on formulas between dollar signs."""
+    return html.escape(plain(value), quote=False).replace("$", "&#36;")
 
 
 def line_chart(
@@ -48,71 +61,79 @@ def line_chart(
     log: bool = False,
     zero: bool = False,
     legend: bool = True,
-) -> Markup:
+) -> Chart:
     """A line for each column, over an index of dates or numbers. NaN leaves a gap.
 
-    `unit` is ``%`` for fractions, or a suffix. Columns in `references` are dark and dashed, `dots` marks (x, y) points,
+    `unit` is ``%`` for fractions, or a suffix. Columns in `references` are dark and dashed, `dots` rings (x, y) points,
     and `zero` keeps 0 on the y axis. `log` takes effect when the values are positive and span a factor of 3.
     """
     values = lines.to_numpy(float)
-    y, y_ticks, show = _value_axis(np.append(values, [0.0] * zero), unit, log)
-    x, x_ticks = _index_axis(lines.index)
-    across = x(_numbers(lines.index))
-    series = []
-    for name, colour, column in zip(lines.columns, _colours(lines.columns, references), values.T, strict=True):
-        path = _path(across, 100 - y(column))
-        marks = [
-            (across[row], float(y(column[row])), f"{plain(name)}, {plain(lines.index[row])}: {show(column[row])}")
-            for row in np.flatnonzero(np.isfinite(column) & (len(lines) <= _FEW_POINTS) & legend).tolist()
-        ]
-        series.append({"name": name, "colour": colour, "dashed": name in references, "path": path, "marks": marks})
-    rings = [(float(x(_numbers(pd.Index([at])))[0]), float(y(value))) for at, value in dots]
-    caption = f"{title} (log scale)" if y.log else title
-    return _chart(caption, series, x_ticks, y_ticks, x_label, legend=legend, rings=rings)
+    known = values[np.isfinite(values)]
+    log = log and known.size > 0 and known.max() > 3 * known.min() > 0
+    traces: list[dict[str, Any]] = [
+        {
+            "type": "scatter",
+            "mode": "lines+markers" if len(lines) <= _FEW_POINTS else "lines",
+            "name": chart_text(name),
+            "y": _numbers(column),
+            "line": {"color": colour, "width": 1.6, "dash": "4px,3px" if name in references else "solid"},
+        }
+        for name, colour, column in zip(lines.columns, _colours(lines.columns, references), values.T, strict=True)
+    ]
+    if dots:
+        traces.append(_rings(dots))
+    layout = _layout(lines, unit, x_label, legend)
+    layout["yaxis"] |= {"type": "log" if log else "linear", "rangemode": "tozero" if zero else "normal"}
+    return Chart(f"{title} (log scale)" if log else title, traces, layout, _positions(lines.index))
 
 
 def bar_chart(
     bars: pd.DataFrame, title: str, *, unit: str = "", x_label: str = "", references: Collection[str] = ()
-) -> Markup:
+) -> Chart:
     """A group of bars for each row, with a bar for each column. `unit` and `references` are as in `line_chart`."""
-    values = bars.to_numpy(float)
-    y, y_ticks, show = _value_axis(np.append(values, 0.0), unit, log=False)
-    slot = 100 / max(len(bars), 1)
-    width = 0.78 * slot / max(len(bars.columns), 1)
-    labels = [plain(label) for label in bars.index]
-    series = []
-    for place, (name, colour) in enumerate(zip(bars.columns, _colours(bars.columns, references), strict=True)):
-        boxes = [
-            (
-                slot * (row + 0.11) + width * place,
-                100 - float(y(max(value, 0))),
-                width,
-                abs(float(y(value) - y(0))),
-                f"{plain(name)}, {labels[row]}: {show(value)}",
-            )
-            for row, value in enumerate(values[:, place])
-            if np.isfinite(value)
-        ]
-        series.append({"name": name, "colour": colour, "boxes": boxes})
-    x_ticks = [(slot * (row + 0.5), label) for row, label in enumerate(labels)]
-    if isinstance(bars.index, pd.DatetimeIndex) and len(bars) > 3:
-        dates = _numbers(bars.index)
-        x_ticks = [(slot * (np.searchsorted(dates, at) + 0.5), text) for at, text in _date_ticks(bars.index)]
-    elif sum(map(len, labels)) > 60:
-        x_ticks = x_ticks[:: -(-sum(map(len, labels)) // 60)]
-    return _chart(title, series, x_ticks, y_ticks, x_label, legend=len(series) > 1, rings=[])
+    if not isinstance(bars.index, pd.DatetimeIndex):
+        bars = bars.set_axis([plain(label) for label in bars.index])
+    colours = _colours(bars.columns, references)
+    traces = [
+        {"type": "bar", "name": chart_text(name), "y": _numbers(column), "marker": {"color": colour}}
+        for name, colour, column in zip(bars.columns, colours, bars.to_numpy(float).T, strict=True)
+    ]
+    return Chart(title, traces, _layout(bars, unit, x_label, legend=len(traces) > 1), _positions(bars.index))
 
 
-def _chart(title: str, series: list[Any], x_ticks: _Ticks, y_ticks: _Ticks, x_label: str, **more: Any) -> Markup:
-    axes = {"x_ticks": x_ticks, "y_ticks": y_ticks, "x_label": x_label}
-    return Markup(render("chart.html", title=title, series=series, **axes, **more))
+def _layout(values: pd.DataFrame, unit: str, x_label: str, legend: bool) -> dict[str, Any]:
+    x_axis = {"showgrid": False, "automargin": True, "linecolor": "#b9c1cc", "title": {"text": chart_text(x_label)}}
+    if isinstance(values.index, pd.DatetimeIndex):
+        x_axis |= {"type": "date", "hoverformat": "%Y-%m-%d"}
+    else:
+        x_axis |= {"type": "linear" if pd.api.types.is_numeric_dtype(values.index) else "category"}
+    y_axis = {"gridcolor": "#e3e7ed", "zerolinecolor": "#b9c1cc", "automargin": True}
+    if unit == "%":
+        y_axis |= {"tickformat": ",.2~%", "hoverformat": ",.2%"}
+    else:
+        y_axis |= {"tickformat": ",.4~f", "hoverformat": ",.4~f", "ticksuffix": unit}
+    return {
+        "font": FONT,
+        "margin": {"l": 48, "r": 12, "t": 24, "b": 28},
+        "xaxis": x_axis,
+        "yaxis": y_axis,
+        "hovermode": "x unified" if len(values.columns) <= _MOST_LINES_IN_ONE_LABEL else "closest",
+        "hoverlabel": {"namelength": -1},
+        "showlegend": legend,
+        "legend": {"orientation": "h", "x": 0, "y": 0, "yref": "container", "yanchor": "bottom"},
+    }
 
 
-def _path(x: Floats, y: Floats) -> str:
-    """SVG path data. The pen lifts at a gap, and "h0" leaves a dot where it lands."""
-    known = np.isfinite(y)
-    steps = np.where(np.append(False, known)[:-1], "L%.2f %.2f", "M%.2f %.2fh0")[known]
-    return "".join(steps.tolist()) % tuple(np.column_stack([x, y])[known].ravel().tolist())
+def _rings(dots: Sequence[tuple[Any, float]]) -> dict[str, Any]:
+    return {
+        "type": "scatter",
+        "mode": "markers",
+        "x": _positions(pd.Index([x for x, _ in dots])),
+        "y": [float(y) for _, y in dots],
+        "marker": {"symbol": "circle-open", "size": 15, "color": "#b9470b", "line": {"width": 2}},
+        "showlegend": False,
+        "hoverinfo": "skip",
+    }
 
 
 def _colours(names: pd.Index, references: Collection[str]) -> list[str]:
@@ -120,66 +141,13 @@ def _colours(names: pd.Index, references: Collection[str]) -> list[str]:
     return [next(dark if name in references else bright) for name in names]
 
 
-def _value_axis(values: Floats, unit: str, log: bool) -> tuple[_Scale, _Ticks, Format]:
-    """The scale, its ticks, and a format two digits finer than theirs."""
-    known = values[np.isfinite(values)]
-    low, high = (float(known.min()), float(known.max())) if known.size else (0.0, 0.0)
-    if high - low < 1e-9 * max(abs(high), 1e-3):
-        low, high = low - (abs(low) / 10 or 0.01), high + (abs(high) / 10 or 0.01)
-    log = log and high > 3 * low > 0
-    if log:
-        scale = _Scale(low / 1.05, high * 1.05, log=True)
-        decades = 10.0 ** np.arange(np.floor(np.log10(low)), np.ceil(np.log10(high)) + 1)
-        ticks = np.outer(decades, (1, 1.5, 2, 3, 5, 7) if high < 12 * low else (1, 2, 5)).ravel()
-        ticks = ticks[(ticks >= scale.low) & (ticks <= scale.high)]
-        ticks = ticks[:: -(-len(ticks) // 8)]
-    else:
-        margin = 0.04 * (high - low)
-        scale = _Scale(low - margin * (low != 0), high + margin * (high != 0))
-        ticks = _round_ticks(scale.low, scale.high)
-    digits = _digits(ticks * (100 if unit == "%" else 1))
-    kind, suffix = ("%", "") if unit == "%" else ("f", unit)
-    label, fine = (number_format(f",.{count}{kind}", suffix) for count in (digits, digits + 2))
-    return scale, [(float(scale(tick)), label(tick)) for tick in ticks], fine
-
-
-def _index_axis(index: pd.Index) -> tuple[_Scale, _Ticks]:
-    numbers = _numbers(index)
-    if not len(numbers):
-        return _Scale(0, 1), []
-    scale = _Scale(numbers.min(), numbers.max())
-    if scale.low == scale.high:
-        return _Scale(scale.low - 1, scale.high + 1), [(50, plain(index[0]))]
+def _positions(index: pd.Index) -> list[Any]:
+    """The places along the x axis, as JSON holds them."""
     if isinstance(index, pd.DatetimeIndex):
-        return scale, [(float(scale(at)), text) for at, text in _date_ticks(index)]
-    ticks = numbers if len(numbers) <= _MOST_TICKS else _round_ticks(scale.low, scale.high)
-    label = number_format(f".{_digits(ticks)}f")
-    return scale, [(float(scale(tick)), label(tick)) for tick in ticks]
+        return list(np.datetime_as_string(index.to_numpy(), unit="D").tolist())
+    return index.tolist() if pd.api.types.is_numeric_dtype(index) else [chart_text(label) for label in index]
 
 
-def _date_ticks(dates: pd.DatetimeIndex) -> _Ticks:
-    span = (dates.max() - dates.min()).days
-    steps = _DATE_STEPS[5:] if span > 90 else _DATE_STEPS
-    for step, spelling in steps:
-        ticks = pd.date_range(dates.min(), dates.max(), freq=step)
-        if len(ticks) <= (_MOST_TICKS + 2 if spelling == "%Y" else _MOST_TICKS - 1):
-            break
-    return list(zip(_numbers(ticks).tolist(), ticks.strftime(spelling), strict=True))
-
-
-def _round_ticks(low: float, high: float) -> Floats:
-    """Multiples of 1, 2 or 5 times a power of ten."""
-    least = (high - low) / _MOST_TICKS
-    step = min(step for step in np.array([1, 2, 5, 10]) * 10 ** np.floor(np.log10(least)) if step >= least)
-    return np.asarray(np.arange(np.ceil(low / step), np.floor(high / step) + 1) * step)
-
-
-def _digits(ticks: Floats) -> int:
-    """The fewest decimals that spell every tick."""
-    return next((count for count in range(8) if np.allclose(ticks.round(count), ticks, rtol=1e-6, atol=1e-12)), 8)
-
-
-def _numbers(index: pd.Index) -> Floats:
-    """Dates become days."""
-    days = (index - pd.Timestamp(0)) / pd.Timedelta(days=1) if isinstance(index, pd.DatetimeIndex) else index
-    return np.asarray(days, dtype=np.float64)
+def _numbers(values: Floats) -> list[float | None]:
+    """Values rounded to more decimals than any label shows. JSON has no NaN, so a gap is None."""
+    return list(np.where(np.isfinite(values), values.round(_DIGITS_KEPT), None).tolist())  # type: ignore[call-overload]

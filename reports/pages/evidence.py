@@ -8,16 +8,12 @@ from markupsafe import Markup
 from ...strategies.result import EQUAL_WEIGHT
 from ..run import Run
 from .charts import bar_chart
-from .kit import MISSING, Format, number_format, percent, signed, table, whole
+from .kit import MISSING, Format, number_format, p_value, percent, signed, table, whole
 
 _MOST_ROWS = 200
 _correlation = number_format("+.3f")
 _share = number_format(".0%")
 _fine = number_format(".2%")
-
-
-def p_value(value: float) -> str:
-    return "< 0.001" if value < 0.001 else number_format(".3f")(value)
 
 
 def luck_section(run: Run, annual: bool) -> dict[str, Any]:

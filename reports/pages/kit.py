@@ -1,9 +1,10 @@
 """What every page is made of: templates that escape all text, number formats and tables."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache
+from importlib.resources import files
 from operator import call
-from pathlib import Path
+from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 Format = Callable[[Any], str]
+Columns = Mapping[str, tuple[str, Format]]
+"""For each column of a saved table, its heading on the page and its format."""
 
 MISSING = "–"
 TEMPLATES = Path(__file__).with_name("templates")
@@ -35,6 +38,31 @@ decimal = number_format(",.2f")
 whole = number_format(",.0f")
 
 
+def p_value(value: float) -> str:
+    return "< 0.001" if value < 0.001 else number_format(".3f")(value)
+
+
+def count_of(number: int, noun: str) -> str:
+    """Such as ``1 session`` or ``1,260 sessions``."""
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def setting_text(value: Any) -> str:
+    """A setting as a page shows it. A file keeps only its name, since pages are sent to other people."""
+    if isinstance(value, list | tuple):
+        return ", ".join(map(setting_text, value))
+    if isinstance(value, Mapping):
+        return ", ".join(f"{name} {setting_text(part)}" for name, part in value.items())
+    text = str(value)
+    if PurePosixPath(text).is_absolute() or PureWindowsPath(text).is_absolute():
+        return PureWindowsPath(text).name  # this kind of path splits at both kinds of slash
+    return text
+
+
 def plain(value: Any) -> str:
     """The format of a cell that was given none."""
     if pd.isna(value):
@@ -56,11 +84,13 @@ def table(
     index: bool = False,
     strong: Collection[Any] = (),
     shade: float | None = None,
+    csv: str | Sequence[str] = (),
 ) -> Markup:
     """A table that scrolls when the window is narrow.
 
     `formats` is one format for all cells, or a format for some columns. `index` shows the row labels, and rows whose
-    label is in `strong` are bold. `shade` colours numbers by their distance above or below that value.
+    label is in `strong` are bold. `shade` colours numbers by their distance above or below that value. `csv` names
+    the files that the figures come from, relative to the page, and a link to each follows the table.
     """
     numeric = [pd.api.types.is_numeric_dtype(dtype) for dtype in rows.dtypes]
     shown = [formats if callable(formats) else formats.get(name, plain) for name in rows.columns]
@@ -73,7 +103,27 @@ def table(
         for (label, *cells), tint in zip(rows.itertuples(name=None), tints, strict=True)
     ]
     head = zip(map(plain, rows.columns), numeric, strict=True)
-    return Markup(render("table.html", head=head, body=body, index=index, corner=rows.index.name or ""))
+    drawn = render("table.html", head=head, body=body, index=index, corner=rows.index.name or "")
+    return Markup(drawn) + csv_links(csv)
+
+
+def columns_table(rows: pd.DataFrame, columns: Columns, **options: Any) -> Markup:
+    """A `table` of those of `columns` that `rows` has a value in, under their headings."""
+    present = [name for name in columns if name in rows and rows[name].notna().any()]
+    shown = rows[present].set_axis([columns[name][0] for name in present], axis=1)
+    return table(shown, dict(columns.values()), **options)
+
+
+def csv_links(paths: str | Sequence[str]) -> Markup:
+    """The line under a table that links to its CSV files."""
+    link = Markup('<a href="{0}" download>{0}</a>')
+    links = [link.format(path) for path in ([paths] if isinstance(paths, str) else paths) if path]
+    return Markup('<p class="source">{}</p>').format(Markup(" · ").join(links)) if links else Markup()
+
+
+def _plotly_script() -> Markup:
+    """plotly.js as the plotly package ships it. Each page holds its own copy, so that it works offline and alone."""
+    return Markup(files("plotly").joinpath("package_data", "plotly.min.js").read_text(encoding="utf-8"))
 
 
 def _text(value: Any) -> str:
@@ -90,5 +140,6 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(percent=percent, signed=signed, decimal=decimal, whole=whole, plain=plain)
+    environment.globals.update(csv_links=csv_links, count_of=count_of, plotly_script=_plotly_script)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return environment

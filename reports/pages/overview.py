@@ -9,9 +9,9 @@ from markupsafe import Markup
 from ...strategies.result import EQUAL_WEIGHT
 from ..run import Run, drawdowns, list_books, spans_years
 from .charts import line_chart
-from .evidence import data_section, luck_section, p_value, score_section, trading_section
+from .evidence import data_section, luck_section, score_section, trading_section
 from .heading import describe, market_name, warning_labels
-from .kit import decimal, number_format, percent, render, signed, table, whole
+from .kit import decimal, number_format, p_value, percent, render, signed, table, whole
 from .pools import pools_section
 from .tearsheet import sheet_path
 

@@ -9,9 +9,8 @@ from markupsafe import Markup
 from ..statistics.overfitting import WARM_UP_PERIODS
 from ..studies.sweep import Sweep
 from .charts import line_chart
-from .evidence import p_value
 from .heading import MARKET_NAMES, data_labels
-from .kit import decimal, percent, render, signed, table
+from .kit import decimal, p_value, percent, render, signed, table
 
 _COLUMNS = {
     "total_return": ("Total return", signed),

@@ -49,7 +49,12 @@ def folder(written, tmp_path):
 
 
 def page(folder, name="index.html"):
-    return (folder / name).read_text(encoding="utf-8")
+    """A file's text, less the copy of plotly that a page holds."""
+    return without_plotly((folder / name).read_text(encoding="utf-8"))
+
+
+def without_plotly(text):
+    return re.sub(r'<script id="plotly">.*?</script>', "", text, flags=re.DOTALL)
 
 
 def test_the_files_have_their_documented_columns(written, run):
@@ -129,7 +134,7 @@ def test_the_overview_shows_the_papers_table_and_the_published_index(written, ru
 
 def test_users_text_stays_text(written):
     text = page(written)
-    assert text.count("<script") == 2
+    assert "<script>document.title" not in text
     assert "<img" not in text
     assert "<b>9%" not in text
     for path in written.rglob("*.csv"):
@@ -143,7 +148,7 @@ def test_a_browser_finds_a_stock_with_its_peers_and_reason(written, run, tmp_pat
     symbol = latest["score"].idxmax()
     typed = json.dumps(symbol).replace("<", r"\u003c")
     typing = f"<script>byId('search').value = {typed}; byId('search').dispatchEvent(new Event('input'))</script>"
-    (tmp_path / "page.html").write_text(page(written) + typing, encoding="utf-8")
+    (tmp_path / "page.html").write_text((written / "index.html").read_text(encoding="utf-8") + typing, encoding="utf-8")
     flags = ["--headless", "--no-sandbox", "--disable-background-networking", f"--user-data-dir={tmp_path}"]
     command = [browser, *flags, "--dump-dom", (tmp_path / "page.html").as_uri()]
     drawn = subprocess.run(command, capture_output=True, encoding="utf-8", check=True, timeout=120).stdout
@@ -152,7 +157,7 @@ def test_a_browser_finds_a_stock_with_its_peers_and_reason(written, run, tmp_pat
     peers = set(latest.index[latest["cluster"] == latest["cluster"][symbol]])
     assert set(table_rows(card)) & set(latest.index) == peers
     assert "<title>ran" not in drawn
-    assert "<img" not in drawn
+    assert "<img" not in without_plotly(drawn)
 
 
 def test_a_run_of_one_day_in_cash_is_written_and_says_so(tmp_path):
@@ -162,7 +167,7 @@ def test_a_run_of_one_day_in_cash_is_written_and_says_so(tmp_path):
     assert "every book stayed in cash" in run.verdict
     assert "Held cash" in page(tmp_path / "run")
     assert "Held cash" in page(tmp_path / "run", "tearsheets/buy_0.5.html")
-    assert draw_overview(load_run(tmp_path / "run"), {"buy_0.5"}) == page(tmp_path / "run")
+    assert without_plotly(draw_overview(load_run(tmp_path / "run"), {"buy_0.5"})) == page(tmp_path / "run")
 
 
 @pytest.mark.filterwarnings("error")
@@ -170,7 +175,7 @@ def test_the_overview_survives_a_bust_and_a_period_without_stocks():
     panel = market({"A": [10, 10, 10, 10, GAP, 10], "B": [10, 10, 40, 40, 40, 40]})
     signals = [picks(panel, 0, "A", "B"), picks(panel, 2), picks(panel, 3, "A", "B")]
     run = study(panel, signals, thresholds=0.5, books="long_short,tilt")
-    text = draw_overview(run, ())
+    text = without_plotly(draw_overview(run, ()))
     assert run.summary["total_return"][0] == -1
     assert "long_short_0.5 lost its whole account" in text
     assert not re.search(r"\b(nan|inf|None)\b", text)
