@@ -7,6 +7,11 @@ from .download.vendor import DownloadError as DownloadError
 from .load import build_panel as build_panel
 from .load import load_index as load_index
 from .load import load_panel as load_panel
+from .markets.built_in import find_market as find_market
+from .markets.record import Market as Market
+from .markets.record import Vendor as Vendor
+from .markets.rules import Board as Board
+from .markets.rules import TradingRules as TradingRules
 from .membership import read_members as read_members
 from .panel import Panel as Panel
 from .settings import DataSettings as DataSettings

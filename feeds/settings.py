@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import Field
 
-from .markets.settings import Market as Market
+from .markets.record import Market as Market
 from .markets.settings import MarketSettings as MarketSettings
 from .reading_settings import DateOrder as DateOrder
 from .reading_settings import DecimalMark as DecimalMark

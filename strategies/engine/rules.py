@@ -1,22 +1,22 @@
-"""Each market's trading rules, as dated data and array functions. Days are `date.toordinal` numbers."""
+"""A market's trading rules with the user's changes, as array functions. Days are `date.toordinal` numbers."""
 
 import re
 from bisect import bisect_right
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields
 from datetime import date
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ...feeds.settings import Market
+from ...feeds.markets.built_in import A_SHARE_BOARDS
+from ...feeds.markets.rules import LONGEST_NEW_LISTING, Board, TradingRules
 from ...support.arrays import Flags, Floats, Integers
 from ..settings import TradingSettings
 
-MAIN_BOARD, CHINEXT, STAR = range(3)
-NEW_LISTING_SESSIONS = 5
+NEW_LISTING_SESSIONS = LONGEST_NEW_LISTING
 _ROUNDING = 1e-7  # in shares or cents: what binary fractions may take from a whole number
 
 
@@ -38,7 +38,16 @@ class BoardLimits:
 
     usual: Dated
     special_treatment: Dated
-    new_listings_free_from: date = date.max
+    free_sessions: int = 0  # of a new listing, from the day `free_from` on
+    free_from: date = date.min
+
+    @staticmethod
+    def of(board: Board) -> "BoardLimits":
+        st_limit = board.limit if board.st_limit is None else board.st_limit
+        return BoardLimits(Dated(board.limit), Dated(st_limit), board.free_sessions, board.free_from)
+
+    def sessions_free_on(self, day: int) -> int:
+        return self.free_sessions if day >= self.free_from.toordinal() else 0
 
 
 @dataclass(frozen=True)
@@ -63,7 +72,7 @@ class Lots:
 
 @dataclass(frozen=True)
 class MarketRules:
-    """The fields are those of `Rules`, all filled in."""
+    """The fields are those of `TradingRules`, with each rate ready to be looked up by day."""
 
     commission: Dated
     min_commission: float
@@ -72,9 +81,10 @@ class MarketRules:
     transfer_fee: Dated
     slippage: Dated
     volume_cap: float
-    lot: int | None  # None: each A-share board's own
+    lot: int | None  # None: each board's own
+    boards: tuple[Board, ...]  # the last takes every stock that is on no other
     t_plus_one: bool
-    price_limits: tuple[BoardLimits, ...]  # by board
+    price_limits: tuple[BoardLimits, ...]  # by board; empty without limits
     shorting: bool
     borrow_rate: Dated
     short_margin: float
@@ -87,24 +97,31 @@ class MarketRules:
     def of(settings: TradingSettings) -> "MarketRules":
         """The market's rules with the user's changes."""
         changes: dict[str, Any] = settings.rules.model_dump(exclude_none=True)
+        rules = settings.market_record.rules
         if settings.frictionless:
-            return replace(_GENERAL, shorting=changes.get("shorting", True), frictionless=True)
-        return _MARKETS[settings.market]._changed(changes)
-
-    def _changed(self, changes: dict[str, Any]) -> Self:
-        changes |= {name: Dated(rates) for name, rates in changes.items() if isinstance(getattr(self, name), Dated)}
+            rules, changes = TradingRules(), {"shorting": changes.get("shorting", True)}
         if "delist_after" in changes:
             changes["unindexed_delist_after"] = changes["delist_after"]
-        if (limits := changes.get("price_limits")) is not None:
-            one_for_all = (BoardLimits(Dated(limits), Dated(limits)),) * len(_A_SHARE_LIMITS)
-            changes["price_limits"] = _A_SHARE_LIMITS if limits is True else one_for_all if limits else ()
-        return replace(self, **changes)
+        limits = changes.pop("price_limits", None)
+        values = dict(rules) | changes
+        if limits is True and not any(board.limit for board in rules.boards):
+            values["boards"] = A_SHARE_BOARDS
+            values["lot"] = values["lot"] or 1  # only their limits were asked for
+        values["boards"] = (*values["boards"], Board(name="Any other"))
+        rates = {field.name: Dated(values[field.name]) for field in fields(MarketRules) if field.type is Dated}
+        price_limits = _price_limits(values["boards"], limits)
+        return MarketRules(**values | rates, price_limits=price_limits, frictionless=settings.frictionless)
+
+    def boards_of(self, symbols: pd.Index) -> Integers:
+        """The position in `boards` of each stock's board."""
+        return _first_match(symbols, self.boards)
 
     def lots(self, symbols: pd.Index) -> Lots:
         if self.lot is not None:
             return Lots(np.full(len(symbols), float(self.lot)), np.full(len(symbols), float(self.lot)))
-        star = boards(symbols) == STAR
-        return Lots(np.where(star, 200.0, 100.0), np.where(star, 1.0, 100.0))
+        least = np.array([board.least_order for board in self.boards], np.float64)
+        step = np.array([board.lot for board in self.boards], np.float64)
+        return Lots(least, step)[self.boards_of(symbols)]
 
     def fees(self, day: int, amount: Floats, buying: Flags | bool) -> Floats:
         """Commission, tax and transfer fee on fills worth `amount`."""
@@ -124,17 +141,15 @@ class MarketRules:
     ) -> tuple[Floats, Floats]:
         """The lowest and highest price allowed, from the ex-rights previous close and the sessions since listing."""
         table = np.array([(rule.usual.on(day), rule.special_treatment.on(day)) for rule in self.price_limits])
-        free = np.array([day >= rule.new_listings_free_from.toordinal() for rule in self.price_limits])
+        free_sessions = np.array([rule.sessions_free_on(day) for rule in self.price_limits])
         limit = table[board, is_st.astype(np.int64)]
-        limit[(limit == 0) | (free[board] & (age < NEW_LISTING_SESSIONS))] = np.nan
+        limit[(limit == 0) | (age < free_sessions[board])] = np.nan
         reference = _round_half_up(reference)
         return _round_half_up(reference * (1 - limit)), _round_half_up(reference * (1 + limit))
 
 
 def boards(symbols: pd.Index) -> Integers:
-    """Each A-share's board, from its six digits. Any other symbol counts as the main board."""
-    codes = map(re.compile(r"(\d\d)\d{4}").search, symbols.tolist())
-    return np.array([_BOARD_BY_PREFIX.get(code[1], MAIN_BOARD) if code else MAIN_BOARD for code in codes], np.int64)
+    return _first_match(symbols, A_SHARE_BOARDS)
 
 
 def whole_shares(shares: float) -> float:
@@ -146,51 +161,17 @@ def _round_half_up(price: Floats) -> Floats:
     return np.floor(price * 100 + (0.5 + _ROUNDING)) / 100
 
 
-_BOARD_BY_PREFIX = {"30": CHINEXT, "68": STAR}
-_CHINEXT_REFORM = date(2020, 8, 24)
-_A_SHARE_LIMITS = (
-    BoardLimits(Dated(0.1), Dated({date.min: 0.05, date(2026, 7, 6): 0.1}), date(2023, 4, 10)),
-    BoardLimits(
-        Dated({date.min: 0.1, _CHINEXT_REFORM: 0.2}), Dated({date.min: 0.05, _CHINEXT_REFORM: 0.2}), _CHINEXT_REFORM
-    ),
-    BoardLimits(Dated(0.2), Dated(0.2), date.min),
-)
-_STAMP_DUTY = {date.min: 0.001, date(2007, 5, 30): 0.003, date(2008, 4, 24): 0.001}
-_GENERAL = MarketRules(
-    commission=Dated(0.0005),
-    min_commission=0.0,
-    buy_tax=Dated(0.0),
-    sell_tax=Dated(0.0),
-    transfer_fee=Dated(0.0),
-    slippage=Dated(0.0005),
-    volume_cap=0.1,
-    lot=1,
-    t_plus_one=False,
-    price_limits=(),
-    shorting=True,
-    borrow_rate=Dated(0.005),
-    short_margin=0.5,
-    maintenance_margin=0.3,
-    delist_after=5,
-    unindexed_delist_after=15,  # silence is then the only evidence, so it must outlast a two-week suspension
-)
-_MARKETS: dict[Market, MarketRules] = {
-    "other": _GENERAL,
-    "sp500": replace(_GENERAL, sell_tax=Dated(0.00002)),
-    "csi300": replace(
-        _GENERAL,
-        commission=Dated(0.00025),
-        min_commission=5.0,
-        buy_tax=Dated(_STAMP_DUTY | {date(2008, 9, 19): 0.0}),
-        sell_tax=Dated(_STAMP_DUTY | {date(2023, 8, 28): 0.0005}),
-        transfer_fee=Dated({date.min: 0.00002, date(2022, 4, 29): 0.00001}),
-        lot=None,
-        t_plus_one=True,
-        price_limits=_A_SHARE_LIMITS,
-        shorting=False,
-        borrow_rate=Dated(0.08),
-        short_margin=1.0,
-        delist_after=250,
-        unindexed_delist_after=250,
-    ),
-}
+def _first_match(symbols: pd.Index, boards: tuple[Board, ...]) -> Integers:
+    found = np.full(len(symbols), len(boards) - 1, np.int64)
+    for position in reversed(range(len(boards) - 1)):
+        pattern = re.compile(boards[position].symbols)
+        found[[pattern.search(symbol) is not None for symbol in symbols.tolist()]] = position
+    return found
+
+
+def _price_limits(boards: tuple[Board, ...], chosen: float | Mapping[date, float] | None) -> tuple[BoardLimits, ...]:
+    """`chosen` is the user's: one limit for all stocks, False for none, or True or None for the boards' own."""
+    if chosen is None or chosen is True:
+        has_limits = any(board.limit or board.st_limit for board in boards)
+        return tuple(map(BoardLimits.of, boards)) if has_limits else ()
+    return (BoardLimits(Dated(chosen), Dated(chosen)),) * max(len(boards), len(A_SHARE_BOARDS)) if chosen else ()
