@@ -3,9 +3,9 @@
 import datetime
 import os
 import tomllib
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any, TypeVar, get_args
 
 import tomli_w
 from pydantic import BeforeValidator, Field
@@ -13,6 +13,10 @@ from pydantic import BeforeValidator, Field
 from ..support.errors import InputError
 from ..support.folders import check_destination
 from ..support.options import Options
+
+Settings = TypeVar("Settings", bound=Options)
+
+IN_MEMORY = "(passed in memory)"
 
 
 def _parse_day(day: object) -> object:
@@ -76,6 +80,11 @@ def read_config(path: Path, wanted: type[Options], known: Collection[str]) -> di
     return values
 
 
+def marked_in_memory(settings: Settings, tables: Mapping[str, Any]) -> Settings:
+    """`settings` with a mark in place of the path of each table, so that their saved form cannot read other data."""
+    return settings.model_copy(update=dict.fromkeys(tables, Path(IN_MEMORY)))
+
+
 def holds_path(settings: type[Options], name: str) -> bool:
     annotation = settings.model_fields[name].annotation
     return Path in (annotation, *get_args(annotation))
@@ -86,7 +95,7 @@ def repeatable(settings: Options) -> dict[str, Any]:
     incidental = {*WorkSettings.model_fields, *OutputSettings.model_fields}
     values = settings.model_dump(mode="json", exclude_none=True, exclude=incidental, fallback=repr)
     return {
-        name: os.fspath(Path(value).resolve()) if holds_path(type(settings), name) else value
+        name: os.fspath(Path(value).resolve()) if holds_path(type(settings), name) and value != IN_MEMORY else value
         for name, value in values.items()
     }
 
