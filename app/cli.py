@@ -1,6 +1,7 @@
 """The ``clusterpick`` command. Commands import the heavy libraries only when they run."""
 
 import gc
+import signal
 import sys
 from collections.abc import Callable
 from importlib.metadata import version
@@ -9,6 +10,7 @@ from typing import Annotated
 import typer
 
 from ..support.errors import ClusterpickError
+from ..support.memory import REMEDY, is_out_of_memory, search_for_garbage_less
 from .commands import backtest, check, compare, demo, fetch, paper, pools, report, reproduce, sweep
 from .options import settings_class, with_options
 
@@ -44,20 +46,35 @@ def build_cli() -> typer.Typer:
 
 
 def run_program() -> None:
-    """`main` in a process of its own, which need not keep searching its libraries' objects for garbage."""
-    gc.set_threshold(100_000)
+    """`main` in a process of its own, whose signals and garbage collector are ours to set."""
+    signal.signal(signal.SIGTERM, _stop)
+    search_for_garbage_less()
     try:
         main()
     finally:
-        gc.freeze()
+        gc.freeze()  # or Python would search every object once more on its way out
 
 
 def main(arguments: list[str] | None = None) -> None:
     try:
         build_cli()(arguments, prog_name="clusterpick")
-    except (ClusterpickError, OSError) as error:
-        typer.echo(f"Error: {error}", err=True)
-        sys.exit(1)
+    except Exception as error:
+        if is_out_of_memory(error):
+            sys.exit(_failure(f"Memory ran out. {REMEDY}"))
+        if isinstance(error, ClusterpickError | OSError):
+            sys.exit(_failure(str(error)))
+        raise
+
+
+def _failure(message: str) -> int:
+    typer.echo(f"Error: {message}", err=True)
+    return 1
+
+
+def _stop(number: int, _: object) -> None:
+    """Leave as Ctrl-C does, so that drafts are removed and workers stopped. A second signal ends us at once."""
+    signal.signal(number, signal.SIG_DFL)
+    sys.exit(128 + number)
 
 
 def _show_version(wanted: bool) -> None:

@@ -1,7 +1,5 @@
 """Jobs on a Dask cluster. Each carries its own data, so no disk is shared and a lost worker loses nothing."""
 
-import ctypes
-import platform
 import threading
 import uuid
 import warnings
@@ -10,7 +8,6 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 from distributed import Client, Future, KilledWorker
@@ -61,17 +58,7 @@ class _Task:
 
     def __call__(self) -> Any:
         with _turn:
-            _keep_freed_memory()
             return self.work(self.job)
-
-
-@cache
-def _keep_freed_memory() -> None:
-    """Dask has glibc hand every freed array back to the system, and faulting them in again doubles a fit's time."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3
-        for option, size in ((trim_threshold, 2**26), (mmap_threshold, 2**25)):  # the most that glibc itself adapts to
-            ctypes.CDLL(None).mallopt(option, size)
 
 
 @contextmanager

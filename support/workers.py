@@ -1,12 +1,16 @@
 """Independent jobs on this machine's cores, through joblib, or on a Dask cluster."""
 
+import os
+import threading
+import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, TypeVar
 
-from .errors import InputError
+from .errors import ClusterpickError, InputError
+from .memory import REMEDY, free_memory, search_for_garbage_less
 from .progress import track
 
 if TYPE_CHECKING:
@@ -15,32 +19,45 @@ if TYPE_CHECKING:
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
+WORKER_MEMORY = 500 * 2**20  # the libraries, and a job of ordinary size
+_WATCH_SECONDS = 0.5
+
 _cluster: ContextVar["Cluster | None"] = ContextVar("cluster", default=None)
 
 
-def worker_count(jobs: int | None) -> int:
-    """The cluster's workers if one is in use, else `jobs`, else one for each core that this process may use."""
+def worker_count(jobs: int | None, memory: int = 0) -> int:
+    """The cluster's workers if one is in use, else `jobs`, else one for each core that this process may use.
+
+    That last number is lowered until each worker can have `memory` bytes of what is free now.
+    """
+    if cluster := _cluster.get():
+        return cluster.worker_count()
+    if jobs:
+        return jobs
     from joblib import cpu_count
 
-    cluster = _cluster.get()
-    return cluster.worker_count() if cluster else jobs or int(cpu_count())
+    cores = int(cpu_count())
+    return max(1, min(cores, free_memory() // memory)) if memory else cores
 
 
 def run_jobs(
-    work: Callable[[Job], Result], jobs: Iterable[Job], *, total: int, label: str, workers: int | None = None
+    work: Callable[[Job], Result],
+    jobs: Iterable[Job],
+    *,
+    total: int,
+    label: str,
+    workers: int | None = None,
+    memory: int = WORKER_MEMORY,
 ) -> Iterator[Result]:
     """Yield ``work(job)`` for each job, in order. Jobs are drawn only as workers come free.
 
-    `workers` defaults to one for each core. With one worker or one job, the work stays in this process.
+    `workers` defaults to one for each core, as far as the free memory gives each `memory` bytes. With one worker or
+    one job, the work stays in this process.
     """
-    from joblib import Parallel, delayed
-
     if cluster := _cluster.get():
         results = cluster.map(work, jobs)
-    elif (count := min(total, worker_count(workers))) > 1:
-        # joblib takes a worker that has grown, as by loading torch, for a leaking one. No job is lost.
-        warnings.filterwarnings("ignore", "A worker stopped while some jobs")
-        results = Parallel(n_jobs=count, return_as="generator", batch_size=1)(delayed(work)(job) for job in jobs)
+    elif total > 1 and (count := min(total, worker_count(workers, memory))) > 1:
+        results = _map_in_processes(work, jobs, count)
     else:
         results = map(work, jobs)
     return track(results, label, total) if total > 1 else results
@@ -68,3 +85,40 @@ def on_scheduler(address: str | None) -> Iterator[None]:
             yield
         finally:
             _cluster.reset(token)
+
+
+def _map_in_processes(work: Callable[[Job], Result], jobs: Iterable[Job], count: int) -> Iterator[Result]:
+    """Start the jobs at once, so that the caller can do other work before it asks for their results."""
+    from joblib import Parallel, delayed
+
+    # joblib takes a worker that has grown, as by loading torch, for a leaking one. No job is lost.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs")
+    # After an error or a signal, joblib would add advice on the jobs that it has cancelled.
+    warnings.filterwarnings("ignore", ".*adjusting the input task iterator")
+    parallel = Parallel(count, return_as="generator", batch_size=1, initializer=_start_worker, initargs=(os.getpid(),))
+    return _explain_lost_workers(parallel(delayed(work)(job) for job in jobs))
+
+
+def _explain_lost_workers(results: Iterator[Result]) -> Iterator[Result]:
+    from joblib.externals.loky.process_executor import TerminatedWorkerError
+
+    try:
+        yield from results
+    except TerminatedWorkerError as error:
+        raise ClusterpickError(f"A worker was killed, most likely because memory ran out. {REMEDY}") from error
+
+
+def _start_worker(parent: int) -> None:
+    search_for_garbage_less()
+    threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
+
+
+def _exit_with(parent: int) -> None:
+    """End this worker when its parent has gone. A parent that was killed had no chance to stop it."""
+    import psutil
+
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(parent)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(_WATCH_SECONDS)
+    os._exit(1)
