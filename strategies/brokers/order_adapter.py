@@ -9,12 +9,10 @@ import numpy as np
 from ...feeds.feed_reader import FeedReader
 from ...support.arrays import Floats
 from ..basket import Basket, Portfolio, locate
-from ..engine.fills import trim
+from ..engine.budget import CASH_RESERVE, free_cash, within_cash
 from ..engine.rules import MarketRules
 from ..settings import TradingSettings
 from .bar_guard import BarGuard
-
-CASH_RESERVE = 0.01  # of the account's value, for fees and the gap to the next open
 
 
 class OrderAdapter:
@@ -87,8 +85,9 @@ class OrderAdapter:
         prices = np.array([self._price(stock) for stock in stocks])
         budget, held_up = self._spare_cash(today)
         # Fees are counted as a share of the whole order, so that one call to the broker's scheme serves.
-        costs = prices + [self._fee(*order) / order[1] for order in zip(stocks, sizes, prices, strict=True)]
-        bought = trim(sizes, self._lots[np.array(stocks)], budget, lambda shares: shares * costs)
+        fee_rates = np.array([self._fee(*order) for order in zip(stocks, sizes, prices, strict=True)]) / sizes
+        lots = self._lots[np.array(stocks)]
+        bought = within_cash(sizes, held, prices, lots, budget, lambda shares: shares * fee_rates)
         for stock, size in zip(stocks, bought.tolist(), strict=True):
             if size:
                 self._place(stock, size, today)
@@ -97,16 +96,19 @@ class OrderAdapter:
 
     def _spare_cash(self, today: int) -> tuple[float, bool]:
         """The cash left once the open orders fill, less short proceeds and the reserve; and if a sale is held up."""
-        cash, shares, held_up = self._broker.getcash() - self._reserve, self._shares(), False
+        shares = self._shares()
+        pending, fees, held_up = np.zeros(len(shares)), 0.0, False
         for stock, order in self._orders.items():
-            size, price = order.executed.remsize, self._price(stock)
+            size = order.executed.remsize
             if size < 0 and (order.info.day < today or not self._feeds.is_trading(self._feeds.feeds[stock], today)):
                 held_up = True
-                continue
-            cash -= size * price + self._fee(stock, size, price)
-            shares[stock] += size
-        short = np.flatnonzero(shares < 0).tolist()
-        return cash + sum(shares[stock] * self._price(stock) for stock in short), held_up
+            else:
+                pending[stock] = size
+                fees += self._fee(stock, size, self._price(stock))
+        stocks = np.flatnonzero((shares < 0) | (pending != 0))
+        prices = np.array([self._price(stock) for stock in stocks.tolist()])
+        cash = self._broker.getcash() - self._reserve - fees
+        return free_cash(cash, shares[stocks], prices, pending[stocks]), held_up
 
     def _place(self, stock: int, size: float, today: int) -> None:
         feed, send = self._feeds.feeds[stock], self._strategy.buy if size > 0 else self._strategy.sell
