@@ -17,7 +17,7 @@ from ...feeds.panel import Panel
 from ...signals.ranking import Signal
 from ...support.errors import ClusterpickError, InputError
 from ..brokers.basket_broker import BasketBroker
-from ..engine.fills import trim
+from ..engine.budget import trim
 from ..engine.rules import MarketRules, whole_shares
 from ..engine.state import BrokerState, StockState
 from .alpaca_client import AlpacaClient
@@ -42,7 +42,9 @@ class AlpacaDesk(Stepper, AbstractContextManager["AlpacaDesk"]):
 
     def settle(self, missed: int) -> None:
         """Before any step: check that the prices are today's, and learn how the last orders ended."""
-        if (closed := calendar.last_closed_session("sp500", self._client.clock()[0])) != self._today:
+        if (
+            closed := calendar.last_closed_session(self.settings.market_record, self._client.clock()[0])
+        ) != self._today:
             raise ClusterpickError(
                 f"Alpaca's last close was on {closed:%Y-%m-%d}, but this run is for {self._today:%Y-%m-%d}, so nothing "
                 "was sent. Run without --as-of, at least 15 minutes after the close."

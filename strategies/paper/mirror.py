@@ -10,9 +10,9 @@ from ...feeds.panel import Panel
 from ...support.arrays import Floats
 from ..basket import Basket, locate
 from ..brokers.basket_broker import BasketBroker
-from ..brokers.order_adapter import CASH_RESERVE
 from ..engine.account import Account
-from ..engine.fills import Fills, trim
+from ..engine.budget import CASH_RESERVE, trim
+from ..engine.fills import Fills
 from ..engine.journal import Records
 from ..engine.rules import whole_shares
 from ..engine.state import BrokerState

@@ -59,7 +59,7 @@ def run_account(
     accept_positions: bool = False,
 ) -> PaperDay:
     """Run the account up to `as_of`. Without a `folder` it is a dry run, and `ledger` must be a copy."""
-    day, before, sessions = run_day(settings.market, as_of), ledger.state(), ledger.sessions()
+    day, before, sessions = run_day(settings.market_record, as_of), ledger.state(), ledger.sessions()
     if before is not None and day.date() < before.session:
         return _outcome(ledger, settings, before, sessions)
     signals = [ledger.signal(rebalance) for rebalance in ledger.rebalances(2)]
@@ -69,15 +69,15 @@ def run_account(
     held = [stock.symbol for stock in before.stocks] if before else []
     known = {*held, *symbols_of(signals)}
     panel = prices(since, day, known)
-    today = last_session_by(settings.market, panel.dates, day)
-    following = following_session(settings.market, panel.dates, today)
+    today = last_session_by(settings.market_record, panel.dates, day)
+    following = following_session(settings.market_record, panel.dates, today)
     if settings.start is None:
         settings = settings.model_copy(update={"start": following.date()})
     start = pd.Timestamp(settings.start or following)
     if following < start and before is None:
         return _outcome(ledger, settings, before, sessions)
-    marked = sessions[-1] if before else last_session_by(settings.market, panel.dates, start - DAY)
-    check_complete(settings.market, panel, marked, day)
+    marked = sessions[-1] if before else last_session_by(settings.market_record, panel.dates, start - DAY)
+    check_complete(settings.market_record, panel, marked, day)
     panel = _as_recorded(panel.until(today), sessions[sessions >= since], known, held)
 
     ahead = panel.dates[panel.dates > marked].union(pd.DatetimeIndex([following]))

@@ -10,8 +10,8 @@ import pandas as pd
 
 from ...feeds import calendar
 from ...feeds.download.update import settled_session
+from ...feeds.markets.record import Market
 from ...feeds.panel import Panel
-from ...feeds.settings import Market
 from ...signals.schedule import DAY
 from ...support.errors import ClusterpickError, InputError
 
@@ -23,9 +23,9 @@ def run_day(market: Market, as_of: date | None) -> pd.Timestamp:
     """The last day whose prices a run may use: `as_of`, or else the last that is over."""
     now = calendar.current_time()
     if as_of is None:
-        return calendar.local_date(market, now) - DAY if market == "other" else settled_session(market)
+        return calendar.local_date(market, now) - DAY if market.calendar is None else settled_session(market)
     day = pd.Timestamp(as_of)
-    if market == "other":  # its hours are unknown, so the user's word is taken for today
+    if market.calendar is None:  # its hours are unknown, so the user's word is taken for today
         too_late = day > calendar.local_date(market, now + _EARLIEST_ZONE)
     else:  # a day long past needs nothing of today's calendar, which may have run out
         is_recent = day > now.tz_localize(None) - calendar.LONGEST_CLOSURE
@@ -38,7 +38,7 @@ def run_day(market: Market, as_of: date | None) -> pd.Timestamp:
 def following_session(market: Market, dates: pd.DatetimeIndex, today: pd.Timestamp) -> pd.Timestamp:
     """The session after `today`. Later `dates` tell of holidays; their prices are never read."""
     known = list(dates[dates > today][:1])
-    if market != "other":
+    if market.calendar is not None:
         return min([*known, calendar.next_session(market, today)])
     week = pd.date_range(today + DAY, periods=7)
     return known[0] if known else week[week.day_of_week.isin(dates[-_RECENT_SESSIONS:].day_of_week)][0]
@@ -47,7 +47,7 @@ def following_session(market: Market, dates: pd.DatetimeIndex, today: pd.Timesta
 def check_complete(market: Market, panel: Panel, since: pd.Timestamp, day: pd.Timestamp) -> None:
     """Refuse prices that lack a session from `since` to `day`, or that lack most stocks on one."""
     dates = panel.dates
-    if market == "other":
+    if market.calendar is None:
         expected = following_session(market, dates, dates[-1])
         if expected <= day:
             raise ClusterpickError(
@@ -78,4 +78,6 @@ def last_session_by(market: Market, dates: pd.DatetimeIndex, day: pd.Timestamp) 
     known = dates[dates <= day]
     if known.empty:
         raise InputError(f"The prices begin after {day:%Y-%m-%d}. Check --start and --as-of, or bring earlier prices.")
-    return max([known[-1], *calendar.sessions(market, known[-1], day)[-1:]]) if market != "other" else known[-1]
+    return (
+        max([known[-1], *calendar.sessions(market, known[-1], day)[-1:]]) if market.calendar is not None else known[-1]
+    )

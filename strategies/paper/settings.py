@@ -41,6 +41,6 @@ class AccountSettings(SignalSettings, TradingSettings):
             raise InputError("An account trades one book at one threshold. Choose them: --books buy --thresholds 0.06.")
         if not isinstance(self.model, str):
             raise InputError("An account cannot store a clusterer of your own. Give model one of the built-in names.")
-        if self.broker == "alpaca" and (self.market != "sp500" or self.frictionless):
+        if self.broker == "alpaca" and (self.market_record.symbols != "us" or self.frictionless):
             raise InputError("--broker alpaca trades US stocks: it needs --market sp500, and no --frictionless.")
         return self
