@@ -1,3 +1,4 @@
+from .catalogue import Model as Model
 from .catalogue import build_model as build_model
 from .dec import DEC as DEC
 from .elbow import Elbow as Elbow

@@ -1,38 +1,193 @@
-"""The clustering methods by name. Each loads only the libraries it needs."""
+"""The record that describes a clustering model, and the built-in ones. Each loads only the libraries it needs."""
 
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from ..support.errors import InputError
 
+_BUILT_IN = "built in"  # the cache also knows this package's source code, so built-in models need no other version
+
+
+def _usual_memory(stocks: int, days: int) -> int:
+    """Libraries, some copies of the window, and some tables of pairs."""
+    return 300_000_000 + 200 * stocks * days + 24 * stocks**2
+
+
+@dataclass(frozen=True, repr=False)
+class Model:
+    """Everything that the pipeline knows of a clustering method. Pass one as ``model=`` to add your own.
+
+    Parameters
+    ----------
+    name
+        What tables and pages call it.
+    estimator
+        A function from ``(n_clusters, seed)`` to an unfitted clusterer with ``fit_predict``, or a scikit-learn
+        clusterer, which is cloned for each window. A label below 0 means no peers. If the fitted clusterer has
+        ``peer_weights()``, giving (stocks, stocks), those are the baskets; else its clusters are.
+        With None, nothing is fitted: `inputs` gives each stock's label, or NaN or empty text if it has none.
+    inputs
+        A function from the training window, a `Panel` of the eligible stocks, to an array with a row for each stock.
+        Or ``residuals`` (market-residual log returns), ``ratios`` (the paper's input) or ``channels`` (that of
+        ``tcn``). The window begins one close before its first session, and holds nothing after its last.
+    takes
+        Which of the settings ``seed``, ``epochs`` and ``device`` matter. The last two are set as its parameters.
+    cost
+        Roughly the seconds that a fit takes for each million stock-days. It decides whether to start workers.
+    threads
+        For each fit. None is every core.
+    memory
+        A function from ``(stocks, days)`` to the bytes that a worker needs.
+    version
+        Fits are cached only if this is given. Change it whenever the model's code or parameters change.
+    hindsight
+        Whether its inputs were not known at the time, which reports then say.
+    """
+
+    name: str
+    estimator: Any
+    inputs: str | Callable[[Any], Any] = "residuals"
+    _: KW_ONLY
+    takes: tuple[str, ...] = ("seed",)
+    cost: float = 0.1
+    threads: int | None = 1
+    memory: Callable[[int, int], int] = _usual_memory
+    version: str | None = None
+    hindsight: bool = False
+
+    def __post_init__(self) -> None:
+        if not (self.estimator is None or callable(self.estimator) or self.has_own_count):
+            raise InputError(f"The estimator of {self.name} must have fit_predict, or be a function that makes one.")
+        if unknown := set(self.takes) - {"seed", "epochs", "device"}:
+            raise InputError(f"{self.name} cannot take {min(unknown)!r}: choose among seed, epochs and device.")
+
+    def __str__(self) -> str:
+        return self.name
+
+    def __repr__(self) -> str:
+        return f"Model({self.name!r})"
+
+    @property
+    def has_own_count(self) -> bool:
+        """Whether the estimator is a ready clusterer, which keeps its number of clusters unless one is asked for."""
+        return hasattr(self.estimator, "fit_predict") and not isinstance(self.estimator, type)
+
+    def build(self, n_clusters: int | None, seed: int, epochs: int | None = None, device: str = "auto") -> Any:
+        """An unfitted clusterer."""
+        if self.has_own_count:
+            clusterer = _fresh_copy(self.estimator, n_clusters, seed)
+        else:
+            clusterer = self.estimator(n_clusters, seed)
+        if "epochs" in self.takes and epochs is not None:
+            clusterer.epochs = epochs
+        if "device" in self.takes:
+            clusterer.device = device
+        return clusterer
+
+
+def find_model(model: Any) -> Model:
+    """The record of a built-in model's name, of a scikit-learn clusterer, or `model` itself if it is a record."""
+    if isinstance(model, Model):
+        return model
+    if hasattr(model, "fit_predict") and not isinstance(model, type):
+        return Model(" ".join(repr(model).split()), model)
+    if isinstance(model, str) and model in MODELS:
+        return MODELS[model]
+    raise InputError(f"Unknown model {model!r}: choose one of {', '.join(MODELS)}.")
+
 
 def build_model(name: str, *, n_clusters: int, seed: int, epochs: int | None = None, device: str = "auto") -> Any:
-    """An unfitted scikit-learn clusterer. `epochs` (None: the model's own number) and `device` are for networks."""
-    network: dict[str, Any] = {"n_clusters": n_clusters, "random_state": seed, "device": device}
-    if epochs is not None:
-        network["epochs"] = epochs
-    match name:
-        case "tcn" | "tcn-published":
-            from .tcn import TCNDeepClustering
+    """The unfitted scikit-learn clusterer behind ``--model name``.
 
-            return TCNDeepClustering(architecture="aligned" if name == "tcn" else "published", **network)
-        case "dec":
-            from .dec import DEC
+    `epochs` (None: the model's own number) and `device` are for networks.
+    """
+    model = find_model(name)
+    if model.estimator is None:
+        raise InputError(f"The model {name} fits nothing, so it has no estimator. Choose another, such as ward.")
+    return model.build(n_clusters, seed, epochs, device)
 
-            return DEC(**network)
-        case "kmeans":
-            from sklearn.cluster import KMeans
 
-            return KMeans(n_clusters, n_init=10, random_state=seed)
-        case "kshape":
-            from .kshape import KShape
+def _fresh_copy(clusterer: Any, n_clusters: int | None, seed: int) -> Any:
+    from sklearn.base import clone
 
-            return KShape(n_clusters=n_clusters, random_state=seed)
-        case "spectral":
-            from .spectral import Spectral
+    copy = clone(clusterer)
+    for name, value in copy.get_params().items():
+        if name.endswith("random_state") and value is None:
+            copy.set_params(**{name: seed})
+        if name.endswith("n_clusters") and n_clusters:
+            copy.set_params(**{name: n_clusters})
+    return copy
 
-            return Spectral(n_clusters=n_clusters, random_state=seed)
-        case "ward":
-            from sklearn.cluster import AgglomerativeClustering
 
-            return AgglomerativeClustering(n_clusters, linkage="ward")
-    raise InputError(f"Unknown model {name!r}: choose tcn, tcn-published, dec, kmeans, kshape, spectral or ward.")
+def _tcn(n_clusters: int, seed: int) -> Any:
+    from .tcn import TCNDeepClustering
+
+    return TCNDeepClustering(n_clusters, random_state=seed, device="cpu")
+
+
+def _published_tcn(n_clusters: int, seed: int) -> Any:
+    from .tcn import TCNDeepClustering
+
+    return TCNDeepClustering(n_clusters, architecture="published", random_state=seed)
+
+
+def _dec(n_clusters: int, seed: int) -> Any:
+    from .dec import DEC
+
+    return DEC(n_clusters, random_state=seed)
+
+
+def _kmeans(n_clusters: int, seed: int) -> Any:
+    from sklearn.cluster import KMeans
+
+    return KMeans(n_clusters, n_init=10, random_state=seed)
+
+
+def _kshape(n_clusters: int, seed: int) -> Any:
+    from .kshape import KShape
+
+    return KShape(n_clusters, random_state=seed)
+
+
+def _spectral(n_clusters: int, seed: int) -> Any:
+    from .spectral import Spectral
+
+    return Spectral(n_clusters, random_state=seed)
+
+
+def _ward(n_clusters: int, seed: int) -> Any:
+    from sklearn.cluster import AgglomerativeClustering
+
+    return AgglomerativeClustering(n_clusters, linkage="ward")
+
+
+def _sectors(window: Any) -> Any:
+    if window.sectors is None or (window.sectors == "").all():
+        raise InputError("--model sectors needs a sector for the eligible stocks. Pass a file with --sectors.")
+    return window.sectors
+
+
+def _all_together(window: Any) -> list[int]:
+    return [0] * len(window.symbols)
+
+
+def _torch_memory(stocks: int, days: int) -> int:
+    return 600_000_000 + _usual_memory(stocks, days)
+
+
+_NETWORK: dict[str, Any] = {"takes": ("seed", "epochs", "device"), "memory": _torch_memory, "version": _BUILT_IN}
+MODELS = {
+    model.name: model
+    for model in (
+        Model("tcn", _tcn, "channels", takes=("seed", "epochs"), cost=3, version=_BUILT_IN),
+        Model("tcn-published", _published_tcn, "ratios", cost=1000, threads=None, **_NETWORK),
+        Model("dec", _dec, "ratios", cost=30, **_NETWORK),
+        Model("kmeans", _kmeans, "ratios", cost=3, version=_BUILT_IN),
+        Model("kshape", _kshape, "ratios", cost=10, version=_BUILT_IN),
+        Model("spectral", _spectral, "ratios", cost=1, version=_BUILT_IN),
+        Model("ward", _ward, "residuals", takes=(), cost=0.15, version=_BUILT_IN),
+        Model("sectors", None, _sectors, takes=(), hindsight=True),
+        Model("none", None, _all_together, takes=()),
+    )
+}

@@ -1,61 +1,102 @@
 """Fits on disk, found again by everything that decided them."""
 
 import hashlib
+import logging
 import os
 import platform
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from zipfile import BadZipFile
+from typing import Any
 
 import numpy as np
 from platformdirs import user_cache_path
 
 from ..support.files import atomic_path
-from .fitting import NETWORKS, Fit
-from .settings import SignalSettings
+from .fitting import Extras, Fit
+from .model_settings import ModelSettings
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class FitCache:
-    """A folder of plain arrays, so loading it runs no code. Deleting it only costs time."""
+    """A folder of plain arrays, so loading it runs no code. If it is lost, damaged or unwritable, that costs time."""
 
     folder: Path
 
-    def load(self, key: str) -> Fit | None:
+    def load(self, key: str, extras: Extras) -> Fit | None:
+        """The fit of `key` with `extras`, or None if it must be fitted again."""
+        richer = [Extras(embedding, baskets) for embedding in (False, True) for baskets in (False, True)]
+        for held in richer:
+            if held.embedding >= extras.embedding and held.baskets >= extras.baskets:
+                try:
+                    return _read(self._path(key, held), extras)
+                except Exception:  # a damaged archive can raise nearly anything
+                    continue
+        return None
+
+    def save(self, key: str, extras: Extras, fit: Fit) -> None:
+        """Keep `fit`, which was made with `extras`."""
+        arrays: dict[str, Any] = {"labels": fit.labels, "seconds": fit.seconds, "cautions": fit.cautions}
+        arrays |= {"embedding": fit.embedding, "elbow": fit.elbow}
+        if fit.baskets is not None:
+            arrays |= {"weights": fit.baskets.data, "peers": fit.baskets.indices, "starts": fit.baskets.indptr}
+        arrays = {name: value for name, value in arrays.items() if value is not None}
         try:
-            with (self.folder / f"{key}.npz").open("rb") as file, np.load(file, allow_pickle=False) as saved:
-                seconds, cautions = float(saved["seconds"]), tuple(saved["cautions"].tolist())
-                return Fit(saved["labels"], seconds, saved.get("embedding"), saved.get("elbow"), cautions)
-        except (OSError, ValueError, KeyError, EOFError, BadZipFile):  # missing or damaged: fit again
-            return None
+            with atomic_path(self._path(key, extras)) as draft, draft.open("wb") as file:
+                # Nothing else guards the archive's list of names, and a part that went missing would pass for None.
+                np.savez(file, names=list(arrays), **arrays)
+        except OSError as error:
+            _warn_once(self.folder, error.strerror)
 
-    def save(self, key: str, fit: Fit) -> None:
-        with atomic_path(self.folder / f"{key}.npz") as draft, draft.open("wb") as file:
-            np.savez(file, **{name: value for name, value in asdict(fit).items() if value is not None})
+    def _path(self, key: str, extras: Extras) -> Path:
+        return self.folder / f"{key}-{extras.embedding:d}{extras.baskets:d}.npz"
 
 
-def open_cache(folder: Path | None = None) -> FitCache:
-    """The cache in `folder`, else in ``$CLUSTERPICK_CACHE``, else in the user's cache folder."""
+def open_cache(folder: Path | str | None = None) -> FitCache:
+    """The cache of fits in `folder`, else in ``$CLUSTERPICK_CACHE``, else in the user's cache folder."""
     return FitCache(Path(folder or os.environ.get("CLUSTERPICK_CACHE") or user_cache_path("clusterpick") / "fits"))
 
 
-def fit_key(window_hash: str, settings: SignalSettings, compute: Mapping[str, object], embedding: bool) -> str:
-    """A hash of the window's values, the model's settings, the hardware's, and the code that fits."""
-    seed = None if settings.model == "ward" and settings.clusters != "elbow" else settings.seed
-    epochs = settings.epochs if settings.model in NETWORKS else None
-    model = (settings.model, settings.rebased, settings.clusters, epochs, seed, embedding)
+def fit_key(window_hash: str, settings: ModelSettings, compute: Mapping[str, object]) -> str:
+    """A hash of the window's values, the settings that the model uses, the hardware's, and the code that fits."""
+    method = settings.method
+    seed = settings.seed if "seed" in method.takes or settings.clusters == "elbow" else None
+    epochs = settings.epochs if "epochs" in method.takes else None
+    model = (method.name, method.version, settings.rebased, settings.clusters, epochs, seed)
     return hashlib.sha256(repr((window_hash, model, sorted(compute.items()), _code_hash())).encode()).hexdigest()
+
+
+def _read(path: Path, extras: Extras) -> Fit:
+    unwanted = set() if extras.embedding else {"embedding"}
+    if not extras.baskets:
+        unwanted |= {"weights", "peers", "starts"}
+    with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
+        saved = {name: archive[name] for name in archive["names"].tolist() if name not in unwanted}
+    labels, baskets = saved["labels"], None
+    if "weights" in saved:
+        from scipy.sparse import csr_array
+
+        baskets = csr_array((saved["weights"], saved["peers"], saved["starts"]), shape=(len(labels), len(labels)))
+    cautions = tuple(saved["cautions"].tolist())
+    return Fit(labels, float(saved["seconds"]), saved.get("embedding"), saved.get("elbow"), cautions, baskets)
+
+
+@cache
+def _warn_once(folder: Path, reason: str | None) -> None:
+    log.warning("Fits cannot be kept in %s (%s), so they will be made again. Choose another --cache.", folder, reason)
 
 
 @cache
 def _code_hash() -> str:
     here = Path(__file__).parent
     sources = [*sorted((here.parent / "models").rglob("*.py")), here.parent / "feeds" / "panel.py"]
-    sources += [here / f"{name}.py" for name in ("channels", "fitting", "inputs")]
-    libraries = [version(name) for name in ("numpy", "scikit-learn", "scipy", "torch", "tslearn")]
+    sources += [here / f"{name}.py" for name in ("baskets", "channels", "fitting", "inputs")]
+    sources += [here.parent / "support" / "residuals.py"]
+    libraries = [version(name) for name in ("numpy", "scikit-learn", "scipy", "torch")]
     digest = hashlib.sha256(repr((libraries, platform.machine())).encode())
     for source in sources:
         digest.update(source.read_bytes())

@@ -1,7 +1,6 @@
 """What the default model is shown of each stock."""
 
 import numpy as np
-from scipy.signal import lfilter
 
 from ..feeds.panel import Panel
 from ..support.arrays import Floats
@@ -31,6 +30,8 @@ def tcn_inputs(window: Panel) -> Floats:
 
 def _abnormal(values: Floats) -> Floats:
     """Each value less the exponential average of its column's known values so far."""
+    from scipy.signal import lfilter
+
     known, decay = np.isfinite(values), [1, -(0.5 ** (1 / _HALF_LIFE))]
     abnormal = values - lfilter([1], decay, np.where(known, values, 0), axis=0) / lfilter([1], decay, known, axis=0)
     return np.asarray(abnormal.round(9))  # a constant column must give exact zeros

@@ -1,66 +1,72 @@
-"""Clusters for many rebalances: each distinct fit is done once, in parallel, and kept."""
+"""Clusters for many rebalances: each distinct fit is done once, and kept."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..feeds.panel import Panel
 from ..support.arrays import Integers
-from ..support.errors import InputError
-from ..support.workers import run_job, run_jobs, worker_count
+from ..support.residuals import standardise
+from ..support.workers import run_job
+from .baskets import cluster_baskets
 from .cache import FitCache, fit_key
-from .fitting import NETWORKS, Fit, check_cluster_count, describe_compute, fit_window, renumber
-from .inputs import residual_returns, standardise
-from .settings import SignalSettings
+from .fit_jobs import FitRequest, run_fits, training_rows
+from .fitting import Extras, Fit, check_cluster_count, describe_compute, renumber
+from .inputs import model_inputs, residual_returns
+from .model_settings import ModelSettings
 from .universe import Universe
-
-FitRequest = tuple[Universe, SignalSettings]
-
-# Starting workers takes as long as Ward linkage on this many stock-days. A network is about 30 times as slow.
-_WORTH_WORKERS = 2e7
+from .window_hash import window_hash
 
 log = logging.getLogger(__name__)
 
 
 def fit_clusters(
-    requests: Sequence[FitRequest], *, cache: FitCache | None = None, jobs: int | None = None, embeddings: bool = True
+    requests: Sequence[FitRequest],
+    *,
+    cache: FitCache | None = None,
+    jobs: int | None = None,
+    embeddings: bool = True,
+    baskets: bool = False,
 ) -> list[Fit]:
-    """A fit for each request. Each one is saved as it arrives, so an interrupted call resumes."""
+    """A fit for each request. Each one is saved as it arrives, so an interrupted call resumes.
+
+    With `baskets`, every fit has them: the model's own, or else its clusters as baskets.
+    """
     # A command's settings also hold trading rules and data, which no fit needs and no worker should be sent.
-    requests = [(universe, SignalSettings(**settings.values_of(SignalSettings))) for universe, settings in requests]
+    requests = [(universe, ModelSettings(**settings.values_of(ModelSettings))) for universe, settings in requests]
     computes = {settings: run_job(describe_compute, settings) for settings in {settings for _, settings in requests}}
-    keys = list(_keys(requests, computes, embeddings))
+    keys = [_key(request, computes) or position for position, request in enumerate(requests)]
+    distinct = dict(zip(keys, requests, strict=True))
+    extras = Extras(embeddings, baskets)
+
     fits: dict[str | int, Fit] = {}
     missing: dict[str | int, FitRequest] = {}
-
-    def keep(key: str | int, fit: Fit) -> None:
-        fits[key] = fit if embeddings else replace(fit, embedding=None)
-
-    distinct = dict(zip(keys, requests, strict=True))
     for key, (universe, settings) in distinct.items():
         if not _needs_training(universe, settings):
-            keep(key, Fit(_given_labels(universe, settings)))
-        elif cache and isinstance(key, str) and (saved := cache.load(key)):
-            keep(key, saved)
+            fits[key] = Fit(_given_labels(universe, settings))
+        elif cache and isinstance(key, str) and (saved := cache.load(key, extras)):
+            fits[key] = saved
         else:
             check_cluster_count(len(universe.columns), settings, universe.rebalance.as_of)
             missing[key] = (universe, settings)
 
-    threads = max((computes[settings]["threads"] for _, settings in missing.values()), default=1)
-    workers = worker_count(jobs) // threads if sum(map(_effort, missing.values())) > _WORTH_WORKERS else 1
-    work = ((universe.training_bars(), how, _keeps_embedding(how, embeddings)) for universe, how in missing.values())
-    done = run_jobs(_fit, work, total=len(missing), label="Fitting clusters", workers=max(workers, 1))
-    for key, fit in zip(missing, done, strict=True):
-        keep(key, fit)
+    needs = [computes[settings] for _, settings in missing.values()]
+    if any(need["device"] == "cuda" for need in needs):  # every worker would start a CUDA context of its own
+        jobs = jobs or 1
+    threads = max((need["threads"] for need in needs), default=1)
+    for key, fit in zip(missing, run_fits(list(missing.values()), extras, jobs, threads), strict=True):
+        fits[key] = fit
         if cache and isinstance(key, str):
-            cache.save(key, fit)
+            cache.save(key, extras, fit)
+
     for key, (universe, settings) in distinct.items():
         for caution in fits[key].cautions:
-            log.warning("The %s fit for %s: %s", settings.model, universe.rebalance.as_of.date(), caution)
+            log.warning("The %s fit for %s: %s", settings.method, universe.rebalance.as_of.date(), caution)
+        if baskets and fits[key].baskets is None:
+            fits[key] = replace(fits[key], baskets=cluster_baskets(fits[key].labels))
     return [fits[key] for key in keys]
 
 
@@ -68,6 +74,8 @@ def adopt(universe: Universe, known: pd.Series) -> Integers:
     """Labels from `known`, by symbol. A stock that has none joins the cluster it moved with most in training."""
     labels = pd.factorize(known.reindex(universe.symbols))[0]
     strangers = labels < 0
+    if strangers.all():
+        return np.zeros_like(labels)
     if strangers.any():
         returns = residual_returns(universe.training_closes())
         totals = pd.DataFrame(returns[~strangers]).groupby(labels[~strangers]).sum().to_numpy()
@@ -75,51 +83,22 @@ def adopt(universe: Universe, known: pd.Series) -> Integers:
     return renumber(labels)
 
 
-def _keys(
-    requests: Sequence[FitRequest], computes: Mapping[SignalSettings, Any], embeddings: bool
-) -> Iterator[str | int]:
-    """Each fit's cache key, or just its position: a user's own clusterer is not cached, since its code is unknown."""
-    hashes: dict[object, str] = {}
-    for position, (universe, settings) in enumerate(requests):
-        if _needs_training(universe, settings) and isinstance(settings.model, str):
-            train = universe.windows.train
-            window = (universe.panel, train.start, train.stop, universe.columns.tobytes())
-            if window not in hashes:
-                hashes[window] = universe.training_bars().fingerprint
-            yield fit_key(hashes[window], settings, computes[settings], _keeps_embedding(settings, embeddings))
-        else:
-            yield position
-
-
-def _needs_training(universe: Universe, settings: SignalSettings) -> bool:
-    return settings.model not in ("sectors", "none") and len(universe.columns) > 0
-
-
-def _given_labels(universe: Universe, settings: SignalSettings) -> Integers:
-    if settings.model == "none" or not len(universe.columns):
-        return np.zeros(len(universe.columns), np.int64)
-    sectors = universe.panel.sectors
-    if sectors is None or not (sectors[universe.symbols] != "").any():
-        raise InputError("--model sectors needs a sector for the eligible stocks. Pass a file with --sectors.")
-    return adopt(universe, sectors[sectors != ""])
-
-
-def _effort(request: FitRequest) -> int:
+def _key(request: FitRequest, computes: Mapping[ModelSettings, Any]) -> str | None:
+    """The fit's key in the cache. A model without a version has none, since its code is unknown."""
     universe, settings = request
-    stock_days: int = len(universe.columns) * (universe.windows.train.stop - universe.windows.train.start)
-    return stock_days * (30 if settings.model in (*NETWORKS, "kshape") or settings.clusters == "elbow" else 1)
+    if not _needs_training(universe, settings) or settings.method.version is None:
+        return None
+    return fit_key(window_hash(universe.panel, training_rows(universe), universe.columns), settings, computes[settings])
 
 
-def _keeps_embedding(settings: SignalSettings, wanted: bool) -> bool:
-    """The default model's embedding is large and quick to make again. The others' are small and slow."""
-    return wanted or settings.model != "tcn"
+def _needs_training(universe: Universe, settings: ModelSettings) -> bool:
+    return settings.method.estimator is not None and len(universe.columns) > 0
 
 
-def _fit(job: tuple[Panel, SignalSettings, bool]) -> Fit:
-    bars, settings, keeps_embedding = job
-    fit = fit_window(bars, settings)
-    if fit.embedding is None or not keeps_embedding:
-        return replace(fit, embedding=None)
-    if fit.embedding.shape[1] > len(fit.embedding):  # the same distances fit in as many dimensions as stocks
-        return replace(fit, embedding=np.asarray(np.linalg.qr(fit.embedding.T, mode="r")).T)
-    return fit
+def _given_labels(universe: Universe, settings: ModelSettings) -> Integers:
+    """The labels of a model without an estimator, whose inputs are its labels."""
+    if not len(universe.columns):
+        return np.zeros(0, np.int64)
+    window = universe.panel.take(training_rows(universe), universe.columns)
+    labels = pd.Series(model_inputs(window, settings.method), universe.symbols)
+    return adopt(universe, labels[labels != ""])

@@ -3,16 +3,21 @@
 import time
 import warnings
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from ..feeds.panel import Panel
+from ..models.hardware import limited_threads, resolve_device, resolve_precision
 from ..support.arrays import Integers
 from ..support.errors import InputError
+from .baskets import checked_baskets
 from .inputs import model_inputs
-from .settings import SignalSettings
+from .model_settings import ModelSettings
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 CLUSTERS_PER_STOCK = 0.31  # the paper's 150 clusters of 478 stocks
 NETWORKS = ("tcn", "tcn-published", "dec")
@@ -25,18 +30,24 @@ class Fit:
     embedding: np.ndarray | None = None  # the model's own space, if it has one
     elbow: np.ndarray | None = None  # rows of clusters, SSE (Eq. 13) and 1 for the knee
     cautions: tuple[str, ...] = ()  # what the model warned of, such as clusters that lost all their members
+    baskets: "csr_array | None" = None  # (stocks, stocks); each row holds a stock's weights on its peers
 
 
-def describe_compute(settings: SignalSettings) -> dict[str, Any]:
-    """The device, precision and thread count of a fit on this machine. Equal results need all three equal."""
-    from joblib import cpu_count
+@dataclass(frozen=True)
+class Extras:
+    """The parts of a fit that take time or space, and are worked out only when they are wanted."""
 
+    embedding: bool = True
+    baskets: bool = False
+
+
+def describe_compute(settings: ModelSettings) -> dict[str, Any]:
+    """The device, precision and thread count of a fit on this machine."""
+    method = settings.method
     # A thread count that does not follow --jobs keeps results the same however the fits are spread.
-    threads = settings.threads or (cpu_count() if settings.model == "tcn-published" else 1)
-    if settings.model not in NETWORKS:
+    threads = settings.threads or method.threads or _cores()
+    if "device" not in method.takes:
         return {"device": "cpu", "precision": "float64", "threads": threads}
-    from ..models.hardware import resolve_device, resolve_precision
-
     device = resolve_device(settings.device)
     return {"device": device, "precision": resolve_precision(device), "threads": threads}
 
@@ -45,7 +56,7 @@ def default_cluster_count(stocks: int) -> int:
     return max(round(CLUSTERS_PER_STOCK * stocks), 1)
 
 
-def check_cluster_count(stocks: int, settings: SignalSettings, as_of: pd.Timestamp) -> None:
+def check_cluster_count(stocks: int, settings: ModelSettings, as_of: pd.Timestamp) -> None:
     if isinstance(settings.clusters, int) and settings.clusters > stocks:
         raise InputError(
             f"--clusters {settings.clusters} is more than the {stocks} stocks eligible on {as_of:%Y-%m-%d}. "
@@ -53,52 +64,55 @@ def check_cluster_count(stocks: int, settings: SignalSettings, as_of: pd.Timesta
         )
 
 
-def fit_window(bars: Panel, settings: SignalSettings) -> Fit:
-    """Cluster the stocks of a training window."""
-    from ..models.catalogue import build_model
-    from ..models.elbow import find_elbow
-    from ..models.hardware import limited_threads
-
-    stocks, threads, curve = len(bars.symbols), describe_compute(settings)["threads"], None
-    with limited_threads(threads):
-        inputs = model_inputs(bars, settings.model, settings.rebased)
-        if settings.clusters == "elbow":
-            elbow = find_elbow(inputs.reshape(stocks, -1), settings.seed)
-            count = int(elbow.knee)
-            curve = np.column_stack([elbow.clusters, elbow.sse, np.equal(elbow.clusters, count)])
-        else:
-            count = settings.clusters or default_cluster_count(stocks)
-    if not isinstance(settings.model, str):
-        model = _users_model(settings, count)
-    elif count in (1, stocks):  # only one partition exists
+def fit_window(bars: Panel, settings: ModelSettings, extras: Extras = Extras()) -> Fit:  # noqa: B008
+    """Cluster the stocks of a training window. `Fit.baskets` is filled only by a model with baskets of its own."""
+    method, stocks = settings.method, len(bars.symbols)
+    threads = describe_compute(settings)["threads"]
+    inputs = model_inputs(bars, method, settings.rebased)
+    count, curve = _cluster_count(inputs, settings, threads)
+    model = method.build(count, settings.seed, settings.epochs, settings.device)
+    wants_baskets = extras.baskets and hasattr(model, "peer_weights") and stocks > 1
+    if not method.has_own_count and count in (1, stocks) and not wants_baskets:  # only one partition exists
         return Fit(np.arange(stocks) % count, elbow=curve)
-    else:
-        model = build_model(
-            settings.model, n_clusters=count, seed=settings.seed, epochs=settings.epochs, device=settings.device
-        )
-    # The limit is set again for the libraries that the model loaded.
     with limited_threads(threads), warnings.catch_warnings(record=True, action="always", category=UserWarning) as seen:
         began = time.perf_counter()
         labels = np.asarray(model.fit_predict(inputs))
         seconds = time.perf_counter() - began
+        baskets = checked_baskets(model.peer_weights(), stocks, method.name) if wants_baskets else None
+        embedding = _compact(getattr(model, "embedding_", None)) if extras.embedding else None
+    if labels.shape != (stocks,):
+        raise InputError(f"{method} gave labels of shape {labels.shape}. It must give one for each of {stocks} stocks.")
     # scikit-learn marks noise with -1; such stocks have no peers.
     labels = np.where(labels < 0, -1 - np.arange(stocks), labels)
     cautions = tuple(dict.fromkeys(str(one.message) for one in seen if issubclass(one.category, UserWarning)))
-    return Fit(renumber(labels), seconds, getattr(model, "embedding_", None), curve, cautions)
+    return Fit(renumber(labels), seconds, embedding, curve, cautions, baskets)
 
 
 def renumber(labels: np.ndarray) -> Integers:
     return pd.factorize(labels)[0].astype(np.int64)
 
 
-def _users_model(settings: SignalSettings, count: int) -> Any:
-    """A fresh copy. It keeps its own number of clusters and its own seed, if it has them and none was asked for."""
-    from sklearn.base import clone
+def _cores() -> int:
+    from joblib import cpu_count
 
-    model = clone(settings.model)
-    for name, value in model.get_params().items():
-        if name.endswith("random_state") and value is None:
-            model.set_params(**{name: settings.seed})
-        if name.endswith("n_clusters") and settings.clusters:
-            model.set_params(**{name: count})
-    return model
+    return int(cpu_count())
+
+
+def _cluster_count(inputs: np.ndarray, settings: ModelSettings, threads: int) -> tuple[int | None, np.ndarray | None]:
+    """K, or None to leave it to the clusterer, and the elbow's curve if that chose it."""
+    if settings.clusters == "elbow":
+        from ..models.elbow import find_elbow
+
+        with limited_threads(threads):
+            elbow = find_elbow(inputs, settings.seed)
+        return elbow.knee, np.column_stack([elbow.clusters, elbow.sse, np.equal(elbow.clusters, elbow.knee)])
+    if settings.clusters or settings.method.has_own_count:
+        return settings.clusters, None
+    return default_cluster_count(len(inputs)), None
+
+
+def _compact(embedding: np.ndarray | None) -> np.ndarray | None:
+    """The same distances, in no more dimensions than there are stocks."""
+    if embedding is None or embedding.shape[1] <= len(embedding):
+        return embedding
+    return np.asarray(np.linalg.qr(embedding.T, mode="r")).T

@@ -1,20 +1,36 @@
-"""What each model sees of a training window. Every array is (stocks, days)."""
+"""What each model sees of a training window. Every array has a row for each stock."""
+
+from typing import Any
 
 import numpy as np
 
 from ..feeds.panel import Panel
+from ..models.catalogue import find_model
 from ..support.arrays import Floats
+from ..support.errors import InputError
+from ..support.residuals import market_residuals, standardise
+from .channels import tcn_inputs
 
 
-def model_inputs(bars: Panel, model: object, rebased: bool = False) -> np.ndarray:
-    """The input of a named model, or of a user's own clusterer."""
-    if model == "tcn":
-        from .channels import tcn_inputs
-
-        return tcn_inputs(bars)
-    if model in ("tcn-published", "dec", "kmeans", "kshape", "spectral"):
-        return (rebased_prices if rebased else standard_ratios)(bars.last_adj_close)
-    return residual_returns(bars.last_adj_close)
+def model_inputs(bars: Panel, model: Any, rebased: bool = False) -> np.ndarray:
+    """The input of `model`, which is a name, a `Model` or a scikit-learn clusterer, for the window `bars`."""
+    method = find_model(model)
+    match method.inputs:
+        case "channels":
+            return tcn_inputs(bars)
+        case "ratios":
+            return (rebased_prices if rebased else standard_ratios)(bars.last_adj_close)
+        case "residuals":
+            return residual_returns(bars.last_adj_close)
+        case str():
+            raise InputError(f"The inputs of {method} must be a function, residuals, ratios or channels.")
+        case make_inputs:
+            inputs = np.asarray(make_inputs(bars))
+    if inputs.shape[:1] != (len(bars.symbols),):
+        raise InputError(
+            f"The inputs of {method} have shape {inputs.shape}. Give a row for each of the {len(bars.symbols)} stocks."
+        )
+    return inputs
 
 
 def price_ratios(prices: Floats) -> Floats:
@@ -33,17 +49,4 @@ def rebased_prices(prices: Floats) -> Floats:
 
 def residual_returns(prices: Floats) -> Floats:
     """Log returns with the market regressed out, at unit variance."""
-    return standardise(remove_market(np.log(price_ratios(prices))))
-
-
-def remove_market(returns: Floats) -> Floats:
-    """What is left of each row after regressing it on the mean of all rows."""
-    centred = returns - returns.mean(axis=1, keepdims=True)
-    market = centred.mean(axis=0)
-    return np.asarray(centred - np.outer(centred @ market / (market @ market or 1.0), market))
-
-
-def standardise(series: Floats) -> Floats:
-    """Each row at mean 0 and variance 1. A constant row becomes zeros."""
-    spread = series.std(axis=1, keepdims=True)
-    return np.asarray((series - series.mean(axis=1, keepdims=True)) / np.where(spread > 1e-12, spread, np.inf))
+    return market_residuals(np.log(price_ratios(prices)))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from ...feeds.settings import DataSettings
-from ...signals.model_settings import Model
+from ...signals.model_settings import ModelChoice
 from ...signals.settings import SignalSettings
 from ...support.options import CommaSeparated
 from ..console import say, show_table
@@ -31,7 +31,7 @@ Seeds = Annotated[tuple[Annotated[int, Field(ge=0, lt=2**32)], ...], CommaSepara
 
 
 class CompareSettings(DataSettings, PeriodSettings, SignalSettings, WorkSettings, OutputSettings):
-    models: Annotated[tuple[Model, ...], CommaSeparated, AfterValidator(_distinct)] | None = Field(
+    models: Annotated[tuple[ModelChoice, ...], CommaSeparated, AfterValidator(_distinct)] | None = Field(
         default=None, description=f"Comma-separated; else --model against {', '.join(RIVALS)}."
     )
     seeds: Seeds | None = Field(default=None, description="Comma-separated; else --seed and the one after it.")

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ...feeds.panel import Panel
+from ...models.catalogue import find_model
 from ...models.elbow import find_elbow
 from ...signals.cache import FitCache
 from ...signals.clusters import fit_clusters
@@ -94,7 +95,7 @@ def compare_models(
 
     `models` holds names or scikit-learn clusterers. `space`, one of `SPACES`, is where SC, CH and DB compare them.
     """
-    named = {model if isinstance(model, str) else " ".join(repr(model).split()): model for model in models}
+    named = {find_model(model).name: model for model in models}
     universes = [eligible_universe(panel, settings, rebalance) for rebalance in rebalances]
     counts = [_cluster_count(universe, settings, space) for universe in universes]
     requests = {

@@ -6,7 +6,7 @@ import pytest
 from scipy.spatial.distance import pdist
 
 from clusterpick.feeds import simulate_market
-from clusterpick.signals import SignalSettings, cache, clusters, make_signals, open_cache, signals_to_frame
+from clusterpick.signals import SignalSettings, cache, clusters, fit_jobs, make_signals, open_cache, signals_to_frame
 from clusterpick.signals.fitting import fit_window
 from clusterpick.signals.schedule import rebalance_at
 from clusterpick.signals.universe import Universe
@@ -18,8 +18,8 @@ MARKET = simulate_market(20, "2019-06-01", "2020-03-31", messy=False)
 @pytest.fixture
 def fits(monkeypatch):
     """The last training day of each fit that really ran."""
-    done, real = [], clusters.fit_window
-    monkeypatch.setattr(clusters, "fit_window", lambda bars, how: done.append(bars.dates[-1]) or real(bars, how))
+    done, real = [], fit_jobs.fit_window
+    monkeypatch.setattr(fit_jobs, "fit_window", lambda bars, *how: done.append(bars.dates[-1]) or real(bars, *how))
     return done
 
 
@@ -84,15 +84,15 @@ def test_other_model_code_retrains(tmp_path, fits, monkeypatch):
 
 
 def test_an_interrupted_run_resumes(tmp_path, fits, monkeypatch):
-    counted = clusters.fit_window
+    counted = fit_jobs.fit_window
 
-    def interrupted(bars, settings):
+    def interrupted(bars, *how):
         if len(fits) == 2:
             raise KeyboardInterrupt
-        return counted(bars, settings)
+        return counted(bars, *how)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
-        patch.setattr(clusters, "fit_window", interrupted)
+        patch.setattr(fit_jobs, "fit_window", interrupted)
         signals(tmp_path)
     signals(tmp_path)
     assert len(fits) == len(set(fits)) == 3
