@@ -26,7 +26,8 @@ class Model:
         A function from ``(n_clusters, seed)`` to an unfitted clusterer with ``fit_predict``, or a scikit-learn
         clusterer, which is cloned for each window. A label below 0 means no peers. If the fitted clusterer has
         ``peer_weights()``, giving (stocks, stocks), those are the baskets; else its clusters are.
-        With None, nothing is fitted: `inputs` gives each stock's label, or NaN or empty text if it has none.
+        With None, nothing is fitted: `inputs` sees every stock, eligible or not, and gives each one's label. A stock
+        with NaN or empty text joins the cluster that it moved with most.
     inputs
         A function from the training window, a `Panel` of the eligible stocks, to an array with a row for each stock.
         Or ``residuals`` (market-residual log returns), ``ratios`` (the paper's input) or ``channels`` (that of

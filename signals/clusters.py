@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..support.arrays import Integers
+from ..support.errors import InputError
 from ..support.residuals import standardise
 from ..support.workers import run_job
 from .baskets import cluster_baskets
@@ -74,8 +75,6 @@ def adopt(universe: Universe, known: pd.Series) -> Integers:
     """Labels from `known`, by symbol. A stock that has none joins the cluster it moved with most in training."""
     labels = pd.factorize(known.reindex(universe.symbols))[0]
     strangers = labels < 0
-    if strangers.all():
-        return np.zeros_like(labels)
     if strangers.any():
         returns = residual_returns(universe.training_closes())
         totals = pd.DataFrame(returns[~strangers]).groupby(labels[~strangers]).sum().to_numpy()
@@ -99,6 +98,12 @@ def _given_labels(universe: Universe, settings: ModelSettings) -> Integers:
     """The labels of a model without an estimator, whose inputs are its labels."""
     if not len(universe.columns):
         return np.zeros(0, np.int64)
-    window = universe.panel.take(training_rows(universe), universe.columns)
-    labels = pd.Series(model_inputs(window, settings.method), universe.symbols)
-    return adopt(universe, labels[labels != ""])
+    window = universe.panel.take(training_rows(universe))  # with all its stocks, nothing need be copied
+    labels = pd.Series(model_inputs(window, settings.method)[universe.columns], universe.symbols)
+    known = labels[labels.notna() & (labels != "")]
+    if known.empty:
+        raise InputError(
+            f"--model {settings.method} labels none of the stocks eligible on {universe.rebalance.as_of:%Y-%m-%d}. "
+            "Check that its labels, such as those of --sectors, use the same symbols as the prices."
+        )
+    return adopt(universe, known)

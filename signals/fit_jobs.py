@@ -26,10 +26,11 @@ def run_fits(requests: Sequence[FitRequest], extras: Extras, jobs: int | None, t
     if not requests:
         return iter(())
     worth_workers = sum(map(_seconds, requests)) > _WORTH_WORKERS
-    workers = max(worker_count(jobs) // threads, 1) if worth_workers else 1
+    memory = max(settings.method.memory(*_shape(universe)) for universe, settings in requests)
+    workers = max(min(worker_count(jobs) // threads, worker_count(jobs, memory)), 1) if worth_workers else 1
     batches = list(_batches(requests)) if workers > 1 else [[request] for request in requests]
     work = ((*_shared_bars(batch), extras) for batch in batches)
-    done = run_jobs(_fit_batch, work, total=len(batches), label="Fitting clusters", workers=workers)
+    done = run_jobs(_fit_batch, work, total=len(batches), label="Fitting clusters", workers=workers, memory=memory)
     return chain.from_iterable(done)
 
 

@@ -64,7 +64,7 @@ def check_cluster_count(stocks: int, settings: ModelSettings, as_of: pd.Timestam
         )
 
 
-def fit_window(bars: Panel, settings: ModelSettings, extras: Extras = Extras()) -> Fit:  # noqa: B008
+def fit_window(bars: Panel, settings: ModelSettings, extras: Extras = Extras()) -> Fit:
     """Cluster the stocks of a training window. `Fit.baskets` is filled only by a model with baskets of its own."""
     method, stocks = settings.method, len(bars.symbols)
     threads = describe_compute(settings)["threads"]
