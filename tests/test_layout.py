@@ -3,6 +3,7 @@
 import ast
 import importlib
 import tomllib
+from graphlib import CycleError, TopologicalSorter
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -21,25 +22,65 @@ MAY_IMPORT = {
 SOURCES = [path.relative_to(ROOT) for folder in MAY_IMPORT for path in sorted((ROOT / folder).rglob("*.py"))]
 
 
-def broken_rules(path, source):
-    folder = path.parts[0]
+def imported_names(path, source):
+    """The full name of all that `source` imports, also inside functions and for type checkers."""
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import):
-            modules = [alias.name for alias in node.names]
+            yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             base = resolve_name("." * node.level + (node.module or ""), ".".join(["clusterpick", *path.parts[:-1]]))
-            modules = [f"{base}.{alias.name}" for alias in node.names]
-        else:
-            continue
-        for library, *inside in (module.split(".") for module in modules):
-            if library == "torch" and folder != "models":
-                yield "torch"
-            if library == "clusterpick" and inside[0] not in {folder, "support", *MAY_IMPORT[folder]}:
-                yield inside[0]
+            yield from (f"{base}.{alias.name}" for alias in node.names)
+
+
+def broken_rules(path, source):
+    folder = path.parts[0]
+    for library, *inside in (name.split(".") for name in imported_names(path, source)):
+        if library == "torch" and folder != "models":
+            yield "torch"
+        if library == "clusterpick" and inside[0] not in {folder, "support", *MAY_IMPORT[folder]}:
+            yield inside[0]
+
+
+def module_name(path):
+    return ".".join(["clusterpick", *path.with_suffix("").parts]).removesuffix(".__init__")
+
+
+def import_circle(sources):
+    """Modules that import each other in a ring, or nothing. `sources` has the text of each path."""
+    modules = {module_name(path) for path in sources}
+    imports = {module: set() for module in modules}
+    for path, source in sources.items():
+        for name in imported_names(path, source):
+            imports[module_name(path)] |= {name if name in modules else name.rpartition(".")[0]} & modules
+    try:
+        TopologicalSorter(imports).prepare()
+    except CycleError as circle:
+        return circle.args[1][::-1]
+    return []
+
+
+def read_sources():
+    """A package's stub counts as the package, since it lists what the package loads on first use."""
+    stubs = [path.relative_to(ROOT) for folder in MAY_IMPORT for path in (ROOT / folder).rglob("*.pyi")]
+    return {path: (ROOT / path).read_text(encoding="utf-8") for path in [*SOURCES, *stubs]}
+
+
+@pytest.mark.parametrize(
+    "planted",
+    [
+        "from .folders import read_manifest",
+        "def late():\n from . import folders",
+        "if TYPE_CHECKING:\n from . import X",
+    ],
+)
+def test_a_planted_circle_is_caught(planted):
+    sources = {path: source for path, source in read_sources().items() if path.parts[0] == "support"}
+    sources[Path("support/errors.py")] += planted
+    assert "clusterpick.support.errors" in import_circle(sources)
 
 
 def test_folders_import_only_what_they_may():
-    broken = {str(path): list(broken_rules(path, (ROOT / path).read_text(encoding="utf-8"))) for path in SOURCES}
+    broken = {str(path): list(broken_rules(path, source)) for path, source in read_sources().items()}
     assert {path: imports for path, imports in broken.items() if imports} == {}
 
 
