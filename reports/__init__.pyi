@@ -1,3 +1,4 @@
+from .description import Description as Description
 from .folder import load_run as load_run
 from .folder import redraw_run as redraw_run
 from .folder import write_run as write_run

@@ -2,10 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import fields
 from pathlib import Path
-
-import pandas as pd
 
 from ..strategies.settings import TradingSettings
 from ..support.errors import InputError
@@ -13,42 +10,55 @@ from ..support.files import write_text
 from ..support.folders import MANIFEST, added_to_run_folder, new_run_folder, read_manifest
 from ..support.tables import read_csv, write_csv
 from ..support.workers import run_jobs
+from .description import Description
+from .format_1 import is_format_1, upgrade_run
 from .pages.overview import draw_overview
 from .pages.tearsheet import draw_sheet, sheet_for, sheet_path
-from .run import Run, list_books
+from .run import Run
 from .statistics.listings import audit_records
+from .tables import NEW_IN_FORMAT_2, table_names, table_path
 
-_MAIN_TABLES = ("returns", "summary", "signals", "orders", "holdings", "actions", "daily")
-_PATHS = {
-    table.name: Path("" if table.name in _MAIN_TABLES else "evidence", f"{table.name}.csv")
-    for table in fields(Run)
-    if table.type is pd.DataFrame
-}
-_TEXT = ("book", "symbol", "side", "reason", "kind", "severity", "detail", "sector", "fate", "horizon")
-_NOT_FACTS = ("verdict", "trading", "audit", "files", "clusterpick_format")
+_TEXT = (
+    *("book", "symbol", "side", "reason", "kind", "severity", "detail", "sector", "fate", "horizon"),
+    *("level", "factor", "grouping", "sentence"),
+)
+_FIGURES = ("verdict", "outcome", "sessions_per_year", "null_draws", "index_name")
 
 
-def write_run(run: Run, out: Path | str, *, config: str, jobs: int | None = None) -> None:
-    """Make `out` a run folder, whole or not at all. `config` is the text of its ``config.toml``."""
-    trading = run.settings.model_dump(mode="json", exclude_none=True)
-    facts = {"verdict": run.verdict, **run.facts, "trading": trading, "audit": audit_records(run.audit)}
-    with new_run_folder(Path(out), facts) as draft, _drawing(run, draft, _sheets_of(run, None), set(), jobs):
+def write_run(run: Run, out: Path | str, *, config: str = "", jobs: int | None = None) -> None:
+    """Make `out` a run folder, whole or not at all.
+
+    `config` is the text of its ``config.toml``, and `jobs` limits the workers that draw the tear-sheets.
+    """
+    manifest = {name: getattr(run, name) for name in _FIGURES} | run.description.to_manifest()
+    manifest["trading"] = run.settings.model_dump(mode="json", exclude_none=True)
+    manifest["audit"] = audit_records(run.audit)
+    with new_run_folder(Path(out), manifest) as draft, _drawing(run, draft, _sheets_of(run, None), set(), jobs):
         write_text(draft / "config.toml", config)
-        for name, path in _PATHS.items():
-            write_csv(run.returns.reset_index() if name == "returns" else getattr(run, name), draft / path)
+        for name in table_names(Run):
+            write_csv(run.returns.reset_index() if name == "returns" else getattr(run, name), draft / table_path(name))
 
 
 def load_run(folder: Path | str) -> Run:
-    """The run that `write_run` saved in `folder`."""
+    """The run that `write_run` saved in `folder`. In a folder of format 1, the tables that came later are empty."""
     folder = Path(folder)
     manifest = read_manifest(folder)
     if "trading" not in manifest:
         raise InputError(f"{folder} is not a backtest's run folder. Name one from backtest, demo or paper status.")
+    is_old = is_format_1(manifest)
+    saved = [name for name in table_names(Run) if not (is_old and name in NEW_IN_FORMAT_2)]
     with _refusing_damage(folder):
-        tables = {name: read_csv(folder / path, text=_TEXT, dates=("date", "as_of")) for name, path in _PATHS.items()}
+        tables = {name: read_csv(folder / table_path(name), text=_TEXT, dates=("date", "as_of")) for name in saved}
         tables["returns"] = tables["returns"].set_index("date")
-        facts = {name: value for name, value in manifest.items() if name not in _NOT_FACTS}
-        return Run(manifest["verdict"], TradingSettings(**manifest["trading"]), facts, **tables)
+        if is_old:
+            tables = upgrade_run(tables, manifest["trading"]["direction"])
+            manifest["index_name"] = "Published index"
+        return Run(
+            settings=TradingSettings(**manifest["trading"]),
+            description=Description.from_manifest(manifest),
+            **{name: manifest[name] for name in _FIGURES},
+            **tables,
+        )
 
 
 def redraw_run(folder: Path | str, *, book: str | None = None, jobs: int | None = None) -> Run:
@@ -59,17 +69,18 @@ def redraw_run(folder: Path | str, *, book: str | None = None, jobs: int | None 
     folder = Path(folder)
     run = load_run(folder)
     books = _sheets_of(run, book)
-    drawn = {name for name in list_books(run.settings).index if (folder / sheet_path(name)).exists()}
+    drawn = {name for name in run.summary["book"] if (folder / sheet_path(name)).exists()}
     with added_to_run_folder(folder) as draft, _refusing_damage(folder), _drawing(run, draft, books, drawn, jobs):
         return run
 
 
 def _sheets_of(run: Run, book: str | None) -> list[str]:
-    books = list_books(run.settings)
-    chosen = books.index[(books["kind"] == (book or run.settings.books[0])) | (books.index == book)]
+    books = run.summary.set_index("book")
+    kinds = books["kind"].unique()
+    chosen = books.index[(books["kind"] == (book or kinds[0])) | (books.index == book)]
     if chosen.empty:
         raise InputError(
-            f"--book cannot be {book!r}: this run traded {', '.join(run.settings.books)}. "
+            f"--book cannot be {book!r}: this run traded {', '.join(kinds)}. "
             "Choose one of those, or run the backtest again with --books."
         )
     return list(chosen)

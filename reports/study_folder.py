@@ -2,52 +2,74 @@
 
 from dataclasses import fields
 from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter
 
 from ..support.errors import InputError
 from ..support.files import write_text
 from ..support.folders import added_to_run_folder, new_run_folder, read_manifest
 from ..support.tables import read_csv, write_csv
+from .description import Description, audit_of
+from .format_1 import is_format_1, upgrade_summary
 from .pages.compare import draw_comparison
 from .pages.reproduce import draw_reproduction
 from .pages.sweep import draw_sweep
 from .studies.compare import Comparison
 from .studies.reproduce import Reproduction
-from .studies.sweep import Sweep
+from .studies.sweep import Sweep, finish_sweep
+from .tables import table_names
 
 Study = Comparison | Reproduction | Sweep
 
 STUDIES: dict[str, type[Study]] = {"compare": Comparison, "reproduce": Reproduction, "sweep": Sweep}
-_TEXT = ("symbol", "model", "inputs", "chart", "size")
+_TEXT = ("symbol", "model", "inputs", "chart", "size", "book", "kind", "level", "severity", "detail")
 _DATES = ("as_of", "train_start", "train_end", "date")
 
 
-def write_study(study: Study, out: Path, *, config: str) -> None:
-    """`config` is the text of ``config.toml``."""
-    with new_run_folder(out, study.facts) as draft:
-        for name in _table_names(type(study)):
+def write_study(study: Study, out: Path | str, *, config: str = "") -> None:
+    """Make `out` the folder of `study`, whole or not at all. `config` is the text of its ``config.toml``."""
+    figures = {name: getattr(study, name) for name in _figure_types(type(study))}
+    manifest = figures.pop("facts") if "facts" in figures else study.description.to_manifest() | figures
+    with new_run_folder(Path(out), manifest) as draft:
+        for name in table_names(type(study)):
             write_csv(getattr(study, name), draft / f"{name}.csv")
         write_text(draft / "config.toml", config)
         write_text(draft / "index.html", _draw(study))
 
 
-def read_study(folder: Path) -> Study:
+def read_study(folder: Path | str) -> Study:
     """What ``compare``, ``reproduce`` or ``sweep`` wrote to `folder`."""
     folder = Path(folder)
-    facts = read_manifest(folder)
-    if (kind := STUDIES.get(facts.get("command", ""))) is None:
+    manifest = read_manifest(folder)
+    if (kind := STUDIES.get(manifest.get("command", ""))) is None:
         raise InputError(f"{folder} was not written by compare, reproduce or sweep. Name a folder that was.")
-    tables = {name: read_csv(folder / f"{name}.csv", text=_TEXT, dates=_DATES) for name in _table_names(kind)}
-    return kind(**tables, facts=facts)
+    description = Description.from_manifest(manifest)
+    text = (*_TEXT, *manifest.get("varied", ()))
+
+    def read(name: str) -> Any:
+        return read_csv(folder / f"{name}.csv", text=text, dates=_DATES)
+
+    if kind is Sweep and is_format_1(manifest):
+        summary, varied = upgrade_summary(read("summary")), tuple(manifest["varied"])
+        return finish_sweep(summary, read("periods"), read("choices"), audit_of(manifest), varied, description)
+    if "facts" in _figure_types(kind):
+        return kind(**{name: read(name) for name in table_names(kind)}, facts=manifest)
+    figures = {name: TypeAdapter(type_).validate_python(manifest[name]) for name, type_ in _figure_types(kind).items()}
+    return kind(**{name: read(name) for name in table_names(kind)}, **figures, description=description)
 
 
-def redraw_study(folder: Path) -> None:
+def redraw_study(folder: Path | str) -> None:
+    """Draw the page of a study again, from its `folder` alone."""
     page = _draw(read_study(folder))
-    with added_to_run_folder(folder) as draft:
+    with added_to_run_folder(Path(folder)) as draft:
         write_text(draft / "index.html", page)
 
 
-def _table_names(kind: type[Study]) -> list[str]:
-    return [field.name for field in fields(kind) if field.name != "facts"]
+def _figure_types(kind: type[Study]) -> dict[str, Any]:
+    """The fields that are saved in ``run.json`` under their own names."""
+    others = {"description", *table_names(kind)}
+    return {field.name: field.type for field in fields(kind) if field.name not in others}
 
 
 def _draw(study: Study) -> str:

@@ -9,7 +9,7 @@ from ...feeds.settings import DataSettings
 from ...signals.model_settings import Clusters
 from ...signals.settings import SignalSettings
 from ..console import say, show_table
-from ..settings import OutputSettings, WorkSettings, config_text, repeatable
+from ..settings import OutputSettings, WorkSettings, config_text
 from .compare import Seeds
 
 if TYPE_CHECKING:
@@ -53,14 +53,14 @@ def command(settings: ReproduceSettings) -> None:
     """
     from ...reports.pages.reproduce import headlines, reproduction_labels
     from ..data import Data
+    from ..description import show_labels
 
     out = settings.destination("reproduce")
     reproduction = _run_and_write(settings, Data(settings, {}), out)
     for caption, table in headlines(reproduction).items():
         say(caption)
         show_table(table)
-    for name, meaning in reproduction_labels(reproduction).items():
-        say(f"{name}. {meaning}")
+    show_labels(reproduction_labels(reproduction))
     say(f"{reproduction.verdict}\nOpen {out / 'index.html'}")
 
 
@@ -71,7 +71,7 @@ def _run_and_write(settings: ReproduceSettings, data: "Data", out: Path | None) 
     from ...signals.cache import open_cache
     from ...support.workers import on_scheduler
     from ..data import history_start
-    from ..facts import run_facts
+    from ..description import describe_command
 
     published_for(settings.market)  # refuse another market before reading its prices
     seeds = settings.seeds or (settings.seed,)
@@ -87,7 +87,7 @@ def _run_and_write(settings: ReproduceSettings, data: "Data", out: Path | None) 
             index=data.index(),
             cache=open_cache(settings.cache),
             jobs=settings.jobs,
-            facts=run_facts(panel, fitting) | {"settings": repeatable(settings)},
+            description=describe_command("reproduce", panel, settings, fitting),
         )
     if out:
         write_study(reproduction, out, config=config_text(settings))

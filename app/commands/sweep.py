@@ -41,13 +41,15 @@ def sweep(**options: Any) -> "Sweep":
 
 def command(settings: SweepSettings) -> None:
     """Try every combination in the config file's grid table, and judge the best against luck."""
-    from ...reports.pages.sweep import best_trials, past_sentence
+    from ...reports.pages.sweep import best_trials
     from ..data import Data
+    from ..description import show_labels
 
     out = settings.destination("sweep")
     result = _run_and_write(settings, Data(settings, {}), out)
     show_table(best_trials(result, 5).drop(columns=["Largest drawdown", "Deflated Sharpe"]))
-    say(f"{result.verdict}\n{past_sentence(result)}\nOpen {out / 'index.html'}")
+    show_labels(result.labels)
+    say(f"{result.verdict}\n{result.past}\nOpen {out / 'index.html'}")
 
 
 def _run_and_write(settings: SweepSettings, data: "Data", out: Path | None) -> "Sweep":
@@ -59,8 +61,7 @@ def _run_and_write(settings: SweepSettings, data: "Data", out: Path | None) -> "
     from ...strategies.backtest import check_books
     from ...support.workers import on_scheduler
     from ..data import history_start
-    from ..facts import run_facts
-    from ..settings import repeatable
+    from ..description import describe_command
 
     variants, each_way = _expand(settings)
     check_books(each_way[0])
@@ -70,7 +71,7 @@ def _run_and_write(settings: SweepSettings, data: "Data", out: Path | None) -> "
         schedules = [period_rebalances(panel.dates, each, settings.start, settings.end) for each in variants]
         start, end = max(steps[0].first_day for steps in schedules).date(), settings.end or panel.dates[-1].date()
         settings = settings.model_copy(update={"start": start, "end": end})
-        facts = run_facts(panel, max(variants, key=lambda each: each.model in NETWORKS))
+        fitting = max(variants, key=lambda each: each.model in NETWORKS)
         result = sweep_settings(
             panel,
             variants,
@@ -81,7 +82,7 @@ def _run_and_write(settings: SweepSettings, data: "Data", out: Path | None) -> "
             seed=settings.seed,
             cache=open_cache(settings.cache),
             jobs=settings.jobs,
-            facts=facts | {"settings": repeatable(settings), "seed": settings.seed},
+            description=describe_command("sweep", panel, settings, fitting),
         )
     if out:
         write_study(result, out, config=config_text(settings))

@@ -6,7 +6,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from ...strategies.result import EQUAL_WEIGHT
-from ..run import Run
+from ..tables import RunTables
 from .charts import bar_chart
 from .kit import MISSING, Format, number_format, p_value, percent, signed, table, whole
 
@@ -16,7 +16,7 @@ _share = number_format(".0%")
 _fine = number_format(".2%")
 
 
-def luck_section(run: Run, annual: bool) -> dict[str, Any]:
+def luck_section(run: RunTables, annual: bool) -> dict[str, Any]:
     """Means a period are shown as means a year, if the run has a year."""
     summary, nulls = run.summary.set_index("book"), run.nulls.set_index("book")
     scale = len(run.periods) * run.facts["sessions_per_year"] / len(run.returns) if annual else 1
@@ -37,7 +37,7 @@ def luck_section(run: Run, annual: bool) -> dict[str, Any]:
     return {"excess": _table(excess, "Book"), "nulls": _table(against, "Book")}
 
 
-def score_section(run: Run) -> dict[str, Any]:
+def score_section(run: RunTables) -> dict[str, Any]:
     horizons = run.horizons[run.horizons["periods"] > 0].set_index("horizon").rename(_horizon_name)
     ic = {
         "Mean rank IC": (horizons["mean"], _correlation),
@@ -64,7 +64,7 @@ def score_section(run: Run) -> dict[str, Any]:
     }
 
 
-def trading_section(run: Run) -> dict[str, Any]:
+def trading_section(run: RunTables) -> dict[str, Any]:
     books = pd.Index(run.summary["book"], name="Book")
     causes = run.cash.drop(columns="as_of").set_index("book")
     causes = causes.loc[:, causes.any()].assign(**{"in all": causes.sum(axis=1)})
@@ -85,7 +85,7 @@ def trading_section(run: Run) -> dict[str, Any]:
     }
 
 
-def data_section(run: Run) -> dict[str, Any]:
+def data_section(run: RunTables) -> dict[str, Any]:
     keys = ["date", "symbol", "kind"]
     held = run.doubtful[run.doubtful["book"] != EQUAL_WEIGHT]
     largest = held.loc[(held["effect"].abs() + 1e-6 * held["later_effect"].abs()).sort_values(ascending=False).index]

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from ..run import Run
+from ..tables import RunTables
 
 MARKET_NAMES = {"sp500": "S&P 500", "csi300": "CSI 300"}
 
@@ -14,7 +14,7 @@ def market_name(market: str, facts: Mapping[str, Any]) -> str:
     return "Simulated market" if facts["simulated"] else MARKET_NAMES.get(market, "Your market")
 
 
-def describe(run: Run) -> str:
+def describe(run: RunTables) -> str:
     dates, costs = run.returns.index, "without costs" if run.settings.frictionless else "after costs"
     period = f"{dates[0]:%Y-%m-%d} to {dates[-1]:%Y-%m-%d}"
     return " · ".join([period, run.settings.direction, *signal_options(run.facts), costs])
@@ -25,12 +25,9 @@ def signal_options(facts: Mapping[str, Any]) -> list[str]:
     return [f"{name} {options[name]}" for name in ("model", "train", "observe", "hold") if name in options]
 
 
-def warning_labels(run: Run) -> dict[str, str]:
+def warning_labels(run: RunTables) -> dict[str, str]:
     """What a reader must know before trusting any figure."""
-    labels = data_labels(run.facts) | audit_labels(run.audit)
-    if run.settings.frictionless:
-        labels["Frictionless"] = "Orders fill at the signal's own close, without costs, lots or limits, as none could."
-    return labels
+    return dict(run.labels)
 
 
 def data_labels(facts: Mapping[str, Any]) -> dict[str, str]:

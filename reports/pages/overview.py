@@ -7,7 +7,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from ...strategies.result import EQUAL_WEIGHT
-from ..run import Run, drawdowns, list_books, spans_years
+from ..tables import RunTables, drawdowns, list_books, spans_years
 from .charts import line_chart
 from .evidence import data_section, luck_section, score_section, trading_section
 from .heading import describe, market_name, warning_labels
@@ -25,7 +25,7 @@ _BOOKS = {
 }
 
 
-def draw_overview(run: Run, sheets: Collection[str]) -> str:
+def draw_overview(run: RunTables, sheets: Collection[str]) -> str:
     """The page. `sheets` names the books that have a tear-sheet to link to."""
     annual = spans_years(len(run.returns), run.facts["sessions_per_year"])
     return render(
@@ -50,12 +50,12 @@ def draw_overview(run: Run, sheets: Collection[str]) -> str:
     )
 
 
-def draw_headline(run: Run) -> str:
+def draw_headline(run: RunTables) -> str:
     """The verdict and the summary, for a notebook."""
     return render("headline.html", run=run, subtitle=describe(run), labels=warning_labels(run), summary=_summary(run))
 
 
-def _tiles(run: Run) -> dict[str, str]:
+def _tiles(run: RunTables) -> dict[str, str]:
     first = run.summary[run.summary["kind"] == run.settings.books[0]]
     low, high = first["total_return"].min(), first["total_return"].max()
     least, sessions, rebalances = run.summary["p_value"].min(), len(run.returns), len(run.periods)
@@ -70,7 +70,7 @@ def _tiles(run: Run) -> dict[str, str]:
     }
 
 
-def _summary(run: Run, sheets: Collection[str] = ()) -> Markup:
+def _summary(run: RunTables, sheets: Collection[str] = ()) -> Markup:
     columns = {
         "total_return": ("Total return", signed),
         "excess_return": ("Over its benchmark", signed),
@@ -90,7 +90,7 @@ def _summary(run: Run, sheets: Collection[str] = ()) -> Markup:
     return table(rows, dict(columns.values()), index=True, strong=[INDEX])
 
 
-def _by_threshold(run: Run) -> Markup:
+def _by_threshold(run: RunTables) -> Markup:
     """The paper's Tables 5 and 6."""
     grown = 1 + run.summary.pivot(index="kind", columns="threshold", values="total_return")
     rows = grown.loc[list(run.settings.books)].rename(lambda kind: _BOOKS[kind][0])
@@ -100,7 +100,7 @@ def _by_threshold(run: Run) -> Markup:
     return table(rows.rename_axis("Threshold"), number_format(".4f"), index=True, strong=["Average (equal weight)"])
 
 
-def _curves(run: Run, kind: str) -> dict[str, Any]:
+def _curves(run: RunTables, kind: str) -> dict[str, Any]:
     books = list_books(run.settings).sort_values("threshold")
     names = list(books.index[books["kind"] == kind])
     returns = run.returns[names if kind == "long_short" else [*names, EQUAL_WEIGHT]]
@@ -117,7 +117,7 @@ def _curves(run: Run, kind: str) -> dict[str, Any]:
     return {"name": _BOOKS[kind][0], "meaning": _BOOKS[kind][1], "charts": charts}
 
 
-def _years(run: Run) -> Markup:
+def _years(run: RunTables) -> Markup:
     """A year that the run covers only in part says how many sessions it has."""
     whole_year = [spans_years(count, run.facts["sessions_per_year"]) for count in run.years["sessions"]]
     names = [
@@ -128,6 +128,6 @@ def _years(run: Run) -> Markup:
     return table(rows.rename_axis("Book"), number_format("+.1%"), index=True, strong=[INDEX], shade=0)
 
 
-def _facts(run: Run) -> Markup:
+def _facts(run: RunTables) -> Markup:
     flat = pd.json_normalize(dict(run.facts), sep=": ").iloc[0].dropna().map(str)
     return table(flat.rename("Value").rename_axis("Fact").to_frame(), index=True)

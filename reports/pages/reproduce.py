@@ -10,7 +10,7 @@ from ..statistics.cluster_quality import INDICATORS
 from ..studies.published import EPOCHS, METHODS, PUBLISHED, Published
 from ..studies.reproduce import Reproduction
 from .charts import line_chart
-from .compare import MEASURES, SPACE_NAMES, seed_list, study_labels, unequal_k
+from .compare import MEASURES, SPACE_NAMES, seed_list, unequal_k
 from .kit import Format, number_format, plain, render, table, whole
 
 growth = number_format(".4f")
@@ -58,7 +58,7 @@ def headlines(reproduction: Reproduction) -> dict[str, pd.DataFrame]:
 
 def reproduction_labels(reproduction: Reproduction) -> dict[str, str]:
     facts, fits = reproduction.facts, reproduction.fits
-    paper, labels = PUBLISHED[facts["market"]], study_labels(facts)
+    paper, labels = PUBLISHED[facts["market"]], dict(reproduction.labels)
     if facts["epochs"] != EPOCHS:
         name = "Fewer passes than the paper" if facts["epochs"] < EPOCHS else "More passes than the paper"
         labels[name] = f"The networks were pre-trained with --epochs {facts['epochs']}, and the paper's with {EPOCHS}."

@@ -7,9 +7,9 @@ import pandas as pd
 from markupsafe import Markup
 
 from ..statistics.overfitting import WARM_UP_PERIODS
-from ..studies.sweep import Sweep
+from ..tables import SweepTables
 from .charts import line_chart
-from .heading import MARKET_NAMES, data_labels
+from .heading import MARKET_NAMES
 from .kit import decimal, p_value, percent, render, signed, table
 
 _COLUMNS = {
@@ -22,7 +22,7 @@ _COLUMNS = {
 _CURVES = {"return": "Chosen on the past", "hindsight": "Best in hindsight", "benchmark": "Benchmark"}
 
 
-def draw_sweep(sweep: Sweep) -> str:
+def draw_sweep(sweep: SweepTables) -> str:
     facts, options = sweep.facts, sweep.facts.get("settings", {})
     market = "Simulated market" if facts["simulated"] else MARKET_NAMES.get(facts["market"], "Your market")
     costs = "without costs" if facts["frictionless"] else "after costs"
@@ -30,7 +30,7 @@ def draw_sweep(sweep: Sweep) -> str:
         "sweep.html",
         title=f"{market}: a sweep of {len(sweep.summary)} books",
         subtitle=f"{options.get('start', '')} to {options.get('end', '')} · {costs}",
-        labels=data_labels(facts),
+        labels=sweep.labels,
         verdict=sweep.verdict,
         best=table(best_trials(sweep, 20)),
         past=past_sentence(sweep),
@@ -41,14 +41,14 @@ def draw_sweep(sweep: Sweep) -> str:
     )
 
 
-def draw_sweep_headline(sweep: Sweep) -> str:
+def draw_sweep_headline(sweep: SweepTables) -> str:
     """For a notebook."""
     return Markup("<p><b>{}</b></p><p>{}</p>{}").format(
         sweep.verdict, past_sentence(sweep), table(best_trials(sweep, 10))
     )
 
 
-def best_trials(sweep: Sweep, count: int) -> pd.DataFrame:
+def best_trials(sweep: SweepTables, count: int) -> pd.DataFrame:
     """The leading books, formatted. Those of the sell pool come last, since nobody would hold them."""
     rows = sweep.summary.assign(sold=sweep.summary["kind"] == "sell")
     rows = rows.sort_values(["sold", "excess_return"], ascending=[True, False]).head(count)
@@ -56,7 +56,7 @@ def best_trials(sweep: Sweep, count: int) -> pd.DataFrame:
     return rows[["book", *sweep.facts["varied"]]].assign(**figures)
 
 
-def past_sentence(sweep: Sweep) -> str:
+def past_sentence(sweep: SweepTables) -> str:
     if sweep.choices.empty:
         return f"Choosing on past data alone needs over {WARM_UP_PERIODS} periods, and a book other than sell."
     earned = (1 + sweep.choices[list(_CURVES)]).prod() - 1
@@ -74,12 +74,12 @@ def _growth(choices: pd.DataFrame) -> Markup | None:
     return line_chart(growth.rename(columns=_CURVES), "Growth of 1, at each rebalance", references=["Benchmark"])
 
 
-def _switches(sweep: Sweep) -> Markup:
+def _switches(sweep: SweepTables) -> Markup:
     changes = sweep.choices[sweep.choices["trial"].diff() != 0]
     return table(pd.DataFrame({"From": changes["as_of"], "Held": changes["trial"].map(sweep.name)}))
 
 
-def _heat_maps(sweep: Sweep) -> list[dict[str, Any]]:
+def _heat_maps(sweep: SweepTables) -> list[dict[str, Any]]:
     """Books and directions are kept apart, since a mean over opposite bets says nothing."""
     axes = [axis for axis in sweep.facts["varied"] if axis != "direction"]
     pairs = [(axis, "threshold") for axis in axes or ["direction"]] + list(combinations(axes, 2))

@@ -13,7 +13,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from ...strategies.result import EQUAL_WEIGHT
-from ..run import Run, spans_years
+from ..tables import RunTables, spans_years
 from .heading import describe, market_name, warning_labels
 from .kit import TEMPLATES, render
 
@@ -53,7 +53,7 @@ class Sheet:
     labels: Mapping[str, str]
 
 
-def sheet_for(run: Run, book: str) -> Sheet:
+def sheet_for(run: RunTables, book: str) -> Sheet:
     labels = warning_labels(run)
     if not run.orders.loc[run.orders["book"] == book, "filled"].any():
         labels["Held cash"] = "This book never held a stock: its pool was empty, or no order could fill."

@@ -10,7 +10,7 @@ from ...strategies.period_returns import HoldingPeriod
 from ...strategies.result import EQUAL_WEIGHT
 from ...strategies.settings import TradingSettings
 from ...support.arrays import Floats
-from ..run import list_books
+from ..tables import list_books
 
 
 def period_excess(returns: pd.DataFrame, periods: Sequence[HoldingPeriod], settings: TradingSettings) -> pd.DataFrame:

@@ -13,7 +13,7 @@ from ...strategies.settings import TradingSettings
 from ...support.arrays import Floats, Integers
 from ...support.progress import track
 from ...support.workers import worker_count
-from ..run import list_books
+from ..tables import list_books
 from .bootstrap import joint_bootstrap
 from .excess import excess_weights, hoped_signs
 

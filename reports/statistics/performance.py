@@ -6,7 +6,7 @@ import pandas as pd
 from ...feeds.settings import Market
 from ...strategies.result import EQUAL_WEIGHT, BacktestResult
 from ...strategies.settings import TradingSettings
-from ..run import drawdowns, list_books, spans_years
+from ..tables import drawdowns, list_books, spans_years
 from .bootstrap import joint_bootstrap
 from .excess import hoped_signs
 

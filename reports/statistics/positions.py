@@ -12,7 +12,7 @@ from ...strategies.period_returns import HoldingPeriod
 from ...strategies.result import EQUAL_WEIGHT, BacktestResult
 from ...strategies.settings import TradingSettings
 from ...support.arrays import Floats, Integers
-from ..run import list_books
+from ..tables import list_books
 from .excess import book_weights, signal_dates
 from .performance import idle_share, opening_values
 

@@ -12,14 +12,17 @@ from ...strategies.period_returns import HoldingPeriod, holding_returns
 from ...strategies.result import EQUAL_WEIGHT, BacktestResult
 from ...strategies.settings import TradingSettings
 from ...support.errors import InputError
-from ..run import Run, list_books
+from ..description import Description
+from ..format_1 import upgrade_run
+from ..run import Run
 from ..statistics.excess import period_excess
-from ..statistics.listings import audit_table, pool_sizes, stock_sectors, with_data_facts
+from ..statistics.listings import audit_table, pool_sizes, stock_sectors
 from ..statistics.nulls import DRAWS, compare_with_nulls
 from ..statistics.performance import performance, returns_by_year, sessions_per_year, summarise
 from ..statistics.positions import doubtful_effects, idle_cash, stopped_positions, unfilled_orders
 from ..statistics.scores import ic_by_horizon, rank_ic, returns_by_quantile
 from ..statistics.verdict import mood, verdict
+from ..tables import list_books
 
 
 def study_run(
@@ -30,6 +33,7 @@ def study_run(
     *,
     seed: int = 0,
     index: pd.Series | None = None,
+    description: Description | None = None,
     facts: Mapping[str, Any] | None = None,
     elbow: pd.DataFrame | None = None,
     jobs: int | None = None,
@@ -40,23 +44,14 @@ def study_run(
     ``"settings"``, a mapping of every option. `jobs` limits the threads.
     """
     settings = TradingSettings(**settings.values_of(TradingSettings))
-    returns, facts = result.returns, with_data_facts(facts or {}, panel)
+    returns, facts = result.returns(facts or {}, panel)
     periods = _holding_periods(panel, signals, returns, settings)
     year = sessions_per_year(settings.market, panel.dates[panel.dates <= returns.index[-1]])
     excess = period_excess(returns, periods, settings)
     summary = summarise(result, excess, settings, year, seed)
     ic = rank_ic(panel, periods)
-    observe = facts.get("settings", {}).get("observe", SignalSettings().observe)
-    return Run(
-        verdict=verdict(summary, traded=bool(result.orders["filled"].any()), frictionless=settings.frictionless),
-        settings=settings,
-        facts={
-            "seed": seed,
-            **facts,
-            "sessions_per_year": year,
-            "null_draws": DRAWS,
-            "outcome": mood(summary),
-        },
+    observe = description.settings.get("observe", SignalSettings().observe)
+    tables = dict(
         returns=returns,
         summary=summary,
         signals=signals_to_frame(signals),
@@ -80,6 +75,16 @@ def study_run(
         stocks=stock_sectors(panel),
         published=_published_growth(index, periods[0].signal.as_of, returns.index),
         elbow=pd.DataFrame(columns=["as_of", "clusters", "sse", "chosen"]) if elbow is None else elbow,
+    )
+    return Run(
+        verdict=verdict(summary, traded=bool(result.orders["filled"].any()), frictionless=settings.frictionless),
+        outcome=mood(summary),
+        settings=settings,
+        description=description,
+        sessions_per_year=year,
+        null_draws=DRAWS,
+        index_name="Published index",
+        **upgrade_run(tables, settings.direction),
     )
 
 

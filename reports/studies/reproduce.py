@@ -18,6 +18,7 @@ from ...signals.universe import Universe
 from ...strategies.period_returns import holding_returns
 from ...support.arrays import Floats
 from ...support.errors import InputError
+from ..description import Description, describe
 from .compare import compare_models, eligible_universe
 from .paper_figures import cluster_lines, elbow_curve, price_lines
 from .published import (
@@ -67,7 +68,30 @@ class Reproduction:
     lines: pd.DataFrame
     """inputs, chart, date, symbol, price: Figure 5 (whose `inputs` is empty), and Figure 7 or 8 for the first seed."""
 
-    facts: Mapping[str, Any]
+    description: Description
+    seeds: tuple[int, ...]
+    rebased_seeds: tuple[int, ...]
+    epochs: int
+    coverage: float
+    stocks: int
+    """How many were eligible."""
+    k: int
+    """The number of clusters."""
+    sessions: Mapping[str, int]
+    """The lengths of the ``training``, ``observation`` and ``simulation`` windows."""
+    equal_weight: float
+    """What 1 became in the equal-weight average of the eligible stocks."""
+    index: float | None
+    """What 1 became in the published index, if it was given."""
+
+    @property
+    def labels(self) -> Mapping[str, str]:
+        """What a reader must know before trusting any figure: a short name, and its explanation."""
+        return self.description.labels
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        return self.description.to_manifest() | vars(self) | {"space": "ratios", "audit": []}
 
     @property
     def verdict(self) -> str:
@@ -92,7 +116,7 @@ def reproduce_paper(
     index: pd.Series | None = None,
     cache: FitCache | None = None,
     jobs: int | None = None,
-    facts: Mapping[str, Any] | None = None,
+    description: Description | None = None,
 ) -> Reproduction:
     """Run the paper's five methods on daily ratios with `seeds`, and on rebased prices with `rebased_seeds`.
 
@@ -130,19 +154,8 @@ def reproduce_paper(
     averages = {"equal_weight": float(growth.mean()), "index": index_growth}
     days = {"training": universe.windows.train, "observation": universe.windows.observe}
     days["simulation"] = panel.dates.slice_indexer(SIMULATION_START, SIMULATION_END)
-    about = {
-        **compared["ratios"].facts,
-        **(facts or {}),
-        **averages,
-        "command": "reproduce",
-        "market": market,
-        "rebased_seeds": list(rebased_seeds),
-        "epochs": EPOCHS if settings.epochs is None else settings.epochs,
-        "coverage": settings.coverage,
-        "stocks": stocks,
-        "k": int(compared["ratios"].windows["k"].iloc[0]),
-        "sessions": {name: len(panel.dates[rows]) for name, rows in days.items()},
-    }
+    if description is None:
+        description = describe(panel, {"market": market, "seed": seeds[0]}, command="reproduce", last=SIMULATION_END)
     return Reproduction(
         _claims(fits, pool_returns, averages, paper),
         _indicators(fits, paper),
@@ -152,7 +165,16 @@ def reproduce_paper(
         clusters,
         _stack({inputs: elbow_curve(universe, inputs, seeds[0]) for inputs in variants}),
         _stack(lines),
-        about,
+        description,
+        seeds=tuple(seeds),
+        rebased_seeds=tuple(rebased_seeds),
+        epochs=EPOCHS if settings.epochs is None else settings.epochs,
+        coverage=settings.coverage,
+        stocks=stocks,
+        k=int(compared["ratios"].windows["k"].iloc[0]),
+        sessions={name: len(panel.dates[rows]) for name, rows in days.items()},
+        equal_weight=float(growth.mean()),
+        index=index_growth,
     )
 
 

@@ -1,11 +1,10 @@
 """Many settings traded side by side, and judged as one search."""
 
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,48 +19,25 @@ from ...strategies.period_returns import holding_returns
 from ...strategies.result import EQUAL_WEIGHT
 from ...strategies.settings import TradingSettings
 from ...support.workers import run_jobs, worker_count
+from ..description import Description
+from ..format_1 import upgrade_summary
+from ..labels import labels_text
 from ..statistics.bootstrap import FEWEST_PERIODS, SIGNIFICANCE, joint_bootstrap
 from ..statistics.excess import hoped_signs, period_excess, period_of
-from ..statistics.overfitting import choose_on_the_past, deflated_sharpe
+from ..statistics.listings import audit_table
+from ..statistics.overfitting import WARM_UP_PERIODS, choose_on_the_past, deflated_sharpe
 from ..statistics.performance import sessions_per_year, summarise
+from ..tables import SweepTables, best_first, trial_name
 
 _BATCHES_PER_WORKER = 4  # each batch carries the prices
 _BASKETS_WORTH_WORKERS = 5_000
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Sweep:
-    summary: pd.DataFrame
-    """A row for each setting, book and threshold: `trial` numbers it, and the rest is as in a backtest's summary."""
-    periods: pd.DataFrame
-    """as_of, then each trial's excess return in that period of the longest hold."""
-    choices: pd.DataFrame
-    """as_of, trial, return, benchmark, hindsight: what the best trial so far went on to earn, and the best overall."""
-    facts: Mapping[str, Any]
-
-    @property
-    def verdict(self) -> str:
-        """Whether the best setting can be told from the best of so many lucky ones."""
-        rows, periods = self.summary, len(self.periods)
-        held = rows[rows["kind"] != "sell"]
-        best = (held.nlargest(1, "excess_return") if len(held) else rows.nsmallest(1, "mean_excess")).iloc[0]
-        found = f"the best of {len(rows)} books tried, {self.name(best['trial'])}, returned {best['total_return']:+.2%}"
-        found += "" if best["kind"] == "long_short" else f" against the index's {best['index_return']:+.2%}"
-        if periods < FEWEST_PERIODS:
-            return f"Too few periods to tell skill from luck ({periods}, where {FEWEST_PERIODS} are needed): {found}."
-        real = best["p_value"] <= SIGNIFICANCE and (best["kind"] == "sell" or best["excess_return"] > 0)
-        return (
-            f"Over {periods} periods {found}, which {'is unlikely to be' if real else 'cannot be told from'} luck "
-            f"(p = {best['p_value']:.2g} allowing for them all; deflated Sharpe ratio {best['deflated_sharpe']:.2f})."
-        )
-
-    def name(self, trial: int) -> str:
-        row = self.summary.iloc[trial]
-        varied = ", ".join(f"{axis} {row[axis]}" for axis in self.facts["varied"])
-        return f"{row['book']} with {varied}" if varied else str(row["book"])
+class Sweep(SweepTables):
+    """What `sweep` gives: a `verdict`, its `labels`, and a DataFrame for each CSV file of its folder."""
 
     def __repr__(self) -> str:
-        return self.verdict
+        return "\n\n".join(filter(None, [labels_text(self.labels), self.verdict]))
 
     def _repr_html_(self) -> str:
         from ..pages.sweep import draw_sweep_headline
@@ -90,7 +66,7 @@ def sweep_settings(
     seed: int = 0,
     cache: FitCache | None = None,
     jobs: int | None = None,
-    facts: Mapping[str, Any] | None = None,
+    description: Description,
 ) -> Sweep:
     """Trade every book of `trading` under each variant and direction, from `start` to `end`."""
     walks = signals_for_each(panel, start, end, variants, cache=cache, jobs=jobs)
@@ -124,13 +100,62 @@ def sweep_settings(
     )
     held = summary.index[summary["kind"] != "sell"]
     cost_of_trading = (summary["costs"] / (2 * summary["turnover"])).fillna(0)
-    about = {"command": "sweep", "varied": varied, "frictionless": trading.frictionless, "market": trading.market}
-    about |= {"simulated": panel.simulated, "dated_membership": panel.dated_membership}
-    return Sweep(
-        summary.reset_index(),
+    return finish_sweep(
+        upgrade_summary(summary.reset_index()),
         pd.DataFrame(excess, as_of).rename(columns=str).reset_index(),
         choose_on_the_past(returns[held], benchmarks[held], as_of, cost_of_trading),
-        {**(facts or {}), **about, "hindsight": any(variant.model == "sectors" for variant in variants)},
+        audit_table(panel),
+        tuple(varied),
+        description,
+    )
+
+
+def finish_sweep(
+    summary: pd.DataFrame,
+    periods: pd.DataFrame,
+    choices: pd.DataFrame,
+    audit: pd.DataFrame,
+    varied: tuple[str, ...],
+    description: Description,
+) -> Sweep:
+    """Add what follows from a sweep's tables alone: its sentences, and the growth of its choices."""
+    growth = _growth(choices, pd.Timestamp(description.settings["end"]))
+    verdict = _verdict(summary, len(periods), varied)
+    return Sweep(verdict, _past_sentence(growth), varied, description, summary, periods, choices, growth, audit)
+
+
+def _verdict(rows: pd.DataFrame, periods: int, varied: tuple[str, ...]) -> str:
+    best = best_first(rows).iloc[0]
+    found = f"the best of {len(rows)} books tried, {trial_name(best, varied)}, returned {best['total_return']:+.2%}"
+    found += "" if best["kind"] == "long_short" else f" against the index's {best['index_return']:+.2%}"
+    if periods < FEWEST_PERIODS:
+        return f"Too few periods to tell skill from luck ({periods}, where {FEWEST_PERIODS} are needed): {found}."
+    real = best["p_value"] <= SIGNIFICANCE and (best["kind"] == "sell" or best["excess_return"] > 0)
+    return (
+        f"Over {periods} periods {found}, which {'is unlikely to be' if real else 'cannot be told from'} luck "
+        f"(p = {best['p_value']:.2g} allowing for them all; deflated Sharpe ratio {best['deflated_sharpe']:.2f})."
+    )
+
+
+def _growth(choices: pd.DataFrame, end: pd.Timestamp) -> pd.DataFrame:
+    """Each period's return is known when the next begins, and the last one's at `end`."""
+    curves = ["chosen", "hindsight", "benchmark"]
+    if choices.empty:
+        return pd.DataFrame(columns=["date", *curves])
+    grown = (1 + choices[["return", "hindsight", "benchmark"]]).cumprod().to_numpy()
+    growth = pd.DataFrame(np.vstack([np.ones(len(curves)), grown]), columns=curves)
+    growth.insert(0, "date", pd.DatetimeIndex([*choices["as_of"], end]).as_unit("ns"))
+    return growth
+
+
+def _past_sentence(growth: pd.DataFrame) -> str:
+    if growth.empty:
+        return f"Choosing on past data alone needs over {WARM_UP_PERIODS} periods, and a book other than sell."
+    earned = growth.drop(columns="date").iloc[-1] - 1
+    return (
+        f"Choosing the best setting on past data alone would have returned {earned['chosen']:+.2%} from "
+        f"{growth['date'].iloc[0]:%Y-%m-%d}, against {earned['benchmark']:+.2%} for its benchmark and "
+        f"{earned['hindsight']:+.2%} for the best setting in hindsight."
     )
 
 

@@ -91,7 +91,7 @@ def test_pools_match_a_calculation_by_hand_and_a_frictionless_backtest(study):
         assert row.growth == pytest.approx(traded[f"{row.book}_{row.threshold}"])
         every_pool = np.mean(list(combinations(JUNE, len(pool))), axis=1)
         assert row.p_value == pytest.approx((sign * (every_pool - pool.mean()) > -1e-12).mean(), abs=0.02)
-    assert (study.facts["equal_weight"], study.facts["index"]) == pytest.approx((JUNE.mean(), JUNE["S1"]))
+    assert (study.equal_weight, study.index) == pytest.approx((JUNE.mean(), JUNE["S1"]))
 
 
 def test_claims_count_ranks_and_thresholds(study):

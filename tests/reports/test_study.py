@@ -107,7 +107,7 @@ def test_a_p_value_needs_24_rebalances_and_an_annual_return_a_year(trending, reb
 def test_each_market_has_its_own_year(trending, name, year):
     panel, signals = trending
     run = study(panel, signals[:1], thresholds=0.02, books="buy", market=name, frictionless=True)
-    assert run.facts["sessions_per_year"] == pytest.approx(year, abs=name == "other")
+    assert run.sessions_per_year == pytest.approx(year, abs=name == "other")
     assert run.summary["volatility"][0] == pytest.approx(run.returns["buy_0.02"].std() * year**0.5, rel=0.002)
 
 
