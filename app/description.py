@@ -3,19 +3,19 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from ..feeds.markets.settings import MarketSettings
 from ..feeds.panel import Panel
 from ..reports.description import Description, describe
 from ..reports.labels import labels_text
 from ..signals.fitting import describe_compute
 from ..signals.settings import SignalSettings
-from ..support.options import Options
 from ..support.workers import run_job
 from .console import say
 from .settings import repeatable
 
 
 def describe_command(
-    command: str, panel: Panel, settings: Options, fitting: SignalSettings | None = None
+    command: str, panel: Panel, settings: MarketSettings, fitting: SignalSettings | None = None
 ) -> Description:
     """Describe what `command` makes from `panel` under `settings`.
 
@@ -23,7 +23,7 @@ def describe_command(
     is open, since the device is that of a worker.
     """
     last = getattr(settings, "as_of", None) or getattr(settings, "end", None)
-    description = describe(panel, repeatable(settings), command=command, last=last)
+    description = describe(panel, settings, repeatable(settings), command=command, last=last)
     return replace(description, **run_job(describe_compute, fitting or settings))
 
 

@@ -11,11 +11,12 @@ from typing import Any, Self
 
 import pandas as pd
 
+from ..feeds.markets.built_in import find_market
+from ..feeds.markets.settings import MarketSettings
 from ..feeds.panel import FINDING_COLUMNS, Panel
 from .labels import audit_labels, make_labels, option_labels, source_labels
 
 _LIBRARIES = ("clusterpick", "backtrader", "numpy", "pandas", "quantstats", "scikit-learn", "scipy", "torch")
-_TITLES = {"sp500": "S&P 500", "csi300": "CSI 300"}
 _SIMULATED = "Simulated market"
 
 
@@ -67,18 +68,23 @@ class Description:
 
 
 def describe(
-    panel: Panel, options: Mapping[str, Any], *, command: str = "backtest", last: date | None = None
+    panel: Panel,
+    settings: MarketSettings,
+    options: Mapping[str, Any],
+    *,
+    command: str = "backtest",
+    last: date | None = None,
 ) -> Description:
-    """Describe what `command` made from `panel`, using its prices up to `last`.
+    """Describe what `command` makes from `panel` under `settings`, using the prices up to `last`.
 
-    `options` holds the settings as plain values, as they would stand in a config file.
+    `options` holds every setting as a plain value, as it would stand in a config file.
     """
-    market = options.get("market", "other")
+    market = settings.for_prices(panel).market_record
     return Description(
         command=command,
-        market=market,
-        title=_title(market, panel.simulated),
-        labels=make_labels(panel, options, last),
+        market=market.name,
+        title=_SIMULATED if panel.simulated else market.title,
+        labels=make_labels(panel, settings, last) | option_labels(options),
         settings=dict(options),
         seed=options.get("seed", 0),
         versions=dict(_versions()),
@@ -107,10 +113,6 @@ def audit_of(manifest: Mapping[str, Any]) -> pd.DataFrame:
     return audit.assign(date=pd.to_datetime(audit["date"]).dt.as_unit("ns"))
 
 
-def _title(market: str, simulated: bool) -> str:
-    return _SIMULATED if simulated else _TITLES.get(market, "Your market")
-
-
 @cache
 def _versions() -> Mapping[str, str]:
     return {"python": platform.python_version(), **{name: version(name) for name in _LIBRARIES}}
@@ -122,5 +124,5 @@ def _upgrade_format_1(manifest: Mapping[str, Any]) -> dict[str, Any]:
     market = manifest.get("market", options.get("market", "other"))
     labels = source_labels(simulated=manifest["simulated"], dated_membership=manifest["dated_membership"])
     labels |= audit_labels(audit_of(manifest)) | option_labels(options)
-    title = _title(market, manifest["simulated"])
+    title = _SIMULATED if manifest["simulated"] else find_market(market).title
     return {**manifest, "settings": options, "market": market, "title": title, "labels": labels}

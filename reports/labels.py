@@ -7,23 +7,25 @@ from typing import Any
 import pandas as pd
 
 from ..feeds.findings import some_of
+from ..feeds.markets.settings import MarketSettings
 from ..feeds.panel import Panel
 
 Labels = dict[str, str]
 """A short name, and a sentence or two that explain it."""
 
 
-def make_labels(panel: Panel, options: Mapping[str, Any], last: date | None = None) -> Labels:
-    """The labels that follow from the prices and the `options`. Findings dated after `last` are left out."""
-    findings = panel.findings
+def make_labels(panel: Panel, settings: MarketSettings, last: date | None = None) -> Labels:
+    """The labels that follow from the prices and any command's `settings`. Findings after `last` are left out."""
+    findings, options = panel.findings, dict(settings)
     if last is not None:
         findings = findings[~(pd.to_datetime(findings["date"]) > pd.Timestamp(last))]
     labels = source_labels(simulated=panel.simulated, dated_membership=panel.dated_membership)
     labels |= audit_labels(findings)
-    if options.get("market") == "other" and panel.symbols.str.fullmatch(r"\d{6}\.(?:SH|SZ|BJ)").any():
+    trades_by_rules = not options.get("frictionless", True)
+    if trades_by_rules and settings.for_prices(panel).lacks_a_share_rules(panel.symbols.tolist()):
         labels["A-shares without their rules"] = (
-            "The market is set to other, so these A-shares trade without lots, price limits or stamp duty. "
-            "Leave --market out to apply them."
+            "These A-shares are traded without lots, price limits, T+1 or stamp duty, because the market is not an "
+            "A-share one. Use --market csi300."
         )
     return labels | option_labels(options)
 

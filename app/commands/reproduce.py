@@ -9,6 +9,7 @@ from ...feeds.settings import DataSettings
 from ...signals.model_settings import Clusters
 from ...signals.settings import SignalSettings
 from ..console import say, show_table
+from ..keywords import with_keywords
 from ..settings import OutputSettings, WorkSettings, config_text
 from .compare import Seeds
 
@@ -34,16 +35,13 @@ class ReproduceSettings(DataSettings, WorkSettings, OutputSettings):
     threads: int | None = _SIGNAL["threads"]
 
 
-def reproduce(**options: Any) -> "Reproduction":
+@with_keywords
+def reproduce(settings: ReproduceSettings, data: "Data") -> "Reproduction":
     """Repeat the paper's experiments, with the command's options as keywords. Files are written only if `out` is given.
 
     `prices`, `members` and `sectors` may be DataFrames, `prices` a `Panel`, and `index` a Series.
     """
-    from ..data import Data, take_tables
-
-    tables = take_tables(options)
-    settings = ReproduceSettings(**options)
-    return _run_and_write(settings, Data(settings, tables), settings.out and settings.destination("reproduce"))
+    return _run_and_write(settings, data, settings.out and settings.destination("reproduce"))
 
 
 def command(settings: ReproduceSettings) -> None:
@@ -73,14 +71,16 @@ def _run_and_write(settings: ReproduceSettings, data: "Data", out: Path | None) 
     from ..data import history_start
     from ..description import describe_command
 
-    published_for(settings.market)  # refuse another market before reading its prices
+    if settings.market is not None:
+        published_for(settings.market_record.name)  # refuse another market before reading its prices
     seeds = settings.seeds or (settings.seed,)
     fitting = SignalSettings(model=NETWORK, seed=seeds[0], **settings.model_dump(include=set(_SIGNAL) - {"seed"}))
     with on_scheduler(settings.scheduler):
         panel = data.panel(history_start(fitting, SIMULATION_START), SIMULATION_END)
+        settings = settings.for_prices(panel)
         reproduction = reproduce_paper(
             panel,
-            settings.market,
+            settings.market_record.name,
             fitting,
             seeds,
             seeds[: settings.rebased_seeds],

@@ -12,6 +12,7 @@ from ...signals.settings import SignalSettings
 from ...strategies.settings import TradingSettings
 from ...support.errors import InputError
 from ..console import say, show_table
+from ..keywords import with_keywords
 from ..settings import OutputSettings, PeriodSettings, WorkSettings, config_text
 
 if TYPE_CHECKING:
@@ -27,16 +28,13 @@ class SweepSettings(DataSettings, PeriodSettings, SignalSettings, TradingSetting
     grid: dict[str, Any] = Field(default={}, description="A list of values to try for each of some settings.")
 
 
-def sweep(**options: Any) -> "Sweep":
+@with_keywords
+def sweep(settings: SweepSettings, data: "Data") -> "Sweep":
     """Try every combination in `grid`, such as ``{"model": ["tcn", "ward"], "seed": [0, 1]}``.
 
     The other keywords are the command's options, and data may be passed in memory, as to `backtest`.
     """
-    from ..data import Data, take_tables
-
-    tables = take_tables(options)
-    settings = SweepSettings(**options)
-    return _run_and_write(settings, Data(settings, tables), settings.out and settings.destination("sweep"))
+    return _run_and_write(settings, data, settings.out and settings.destination("sweep"))
 
 
 def command(settings: SweepSettings) -> None:
@@ -68,6 +66,7 @@ def _run_and_write(settings: SweepSettings, data: "Data", out: Path | None) -> "
     with on_scheduler(settings.scheduler):
         first = settings.start and min(filter(None, (history_start(each, settings.start) for each in variants)))
         panel = data.panel(first, settings.end)
+        each_way = [trading.for_prices(panel) for trading in each_way]
         schedules = [period_rebalances(panel.dates, each, settings.start, settings.end) for each in variants]
         start, end = max(steps[0].first_day for steps in schedules).date(), settings.end or panel.dates[-1].date()
         settings = settings.model_copy(update={"start": start, "end": end})

@@ -3,20 +3,18 @@
 import numpy as np
 import pandas as pd
 
-from ...feeds.settings import Market
+from ...feeds.markets.record import Market
 from ...strategies.result import EQUAL_WEIGHT, BacktestResult
 from ...strategies.settings import TradingSettings
 from ..tables import drawdowns, list_books, spans_years
 from .bootstrap import joint_bootstrap
 from .excess import hoped_signs
 
-_SESSIONS_PER_YEAR = {"sp500": 252, "csi300": 243}
-
 
 def sessions_per_year(market: Market, sessions: pd.DatetimeIndex) -> int:
     """The market's own year; for another market, what its `sessions` show."""
     counted = round((len(sessions) - 1) * 365.25 / max((sessions[-1] - sessions[0]).days, 1))
-    return _SESSIONS_PER_YEAR.get(market, counted)
+    return market.sessions_per_year or counted
 
 
 def performance(returns: pd.DataFrame, year: int) -> pd.DataFrame:

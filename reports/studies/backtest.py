@@ -43,39 +43,44 @@ def study_run(
     `index` holds the closes of a published index. `facts` go into ``run.json``; the pages describe the run from their
     ``"settings"``, a mapping of every option. `jobs` limits the threads.
     """
-    settings = TradingSettings(**settings.values_of(TradingSettings))
-    returns, facts = result.returns(facts or {}, panel)
+    settings = TradingSettings(**settings.values_of(TradingSettings)).for_prices(panel)
+    returns = result.returns
     periods = _holding_periods(panel, signals, returns, settings)
-    year = sessions_per_year(settings.market, panel.dates[panel.dates <= returns.index[-1]])
+    if description is None:
+        options = settings.model_dump(mode="json", exclude_none=True) | (facts or {}).get("settings", {})
+        plain = json.loads(json.dumps(options, default=str))
+        described = describe(panel, settings, plain, last=returns.index[-1]).to_manifest()
+        description = Description.from_manifest({**described, **(facts or {}), "settings": plain})
+    year = sessions_per_year(settings.market_record, panel.dates[panel.dates <= returns.index[-1]])
     excess = period_excess(returns, periods, settings)
     summary = summarise(result, excess, settings, year, seed)
     ic = rank_ic(panel, periods)
     observe = description.settings.get("observe", SignalSettings().observe)
-    tables = dict(
-        returns=returns,
-        summary=summary,
-        signals=signals_to_frame(signals),
-        orders=result.orders,
-        holdings=result.holdings,
-        actions=result.actions,
-        daily=result.daily,
-        benchmark=performance(returns[[EQUAL_WEIGHT]], year).rename_axis("book").reset_index(),
-        pools=pool_sizes(signals, settings),
-        periods=excess.reset_index(),
-        nulls=compare_with_nulls(periods, settings, seed, jobs),
-        ic=ic.reset_index(),
-        horizons=ic_by_horizon(ic, len(returns) / len(periods), seed),
-        quantiles=returns_by_quantile(periods, seed),
-        years=returns_by_year(returns),
-        cash=idle_cash(result, periods, settings),
-        unfilled=unfilled_orders(result.orders, periods),
-        stopped=stopped_positions(result, settings.cash),
-        audit=audit_table(panel),
-        doubtful=doubtful_effects(panel, result, periods, settings, observe),
-        stocks=stock_sectors(panel),
-        published=_published_growth(index, periods[0].signal.as_of, returns.index),
-        elbow=pd.DataFrame(columns=["as_of", "clusters", "sse", "chosen"]) if elbow is None else elbow,
-    )
+    tables = {
+        "returns": returns,
+        "summary": summary,
+        "signals": signals_to_frame(signals),
+        "orders": result.orders,
+        "holdings": result.holdings,
+        "actions": result.actions,
+        "daily": result.daily,
+        "benchmark": performance(returns[[EQUAL_WEIGHT]], year).rename_axis("book").reset_index(),
+        "pools": pool_sizes(signals, settings),
+        "periods": excess.reset_index(),
+        "nulls": compare_with_nulls(periods, settings, seed, jobs),
+        "ic": ic.reset_index(),
+        "horizons": ic_by_horizon(ic, len(returns) / len(periods), seed),
+        "quantiles": returns_by_quantile(periods, seed),
+        "years": returns_by_year(returns),
+        "cash": idle_cash(result, periods, settings),
+        "unfilled": unfilled_orders(result.orders, periods),
+        "stopped": stopped_positions(result, settings.cash),
+        "audit": audit_table(panel),
+        "doubtful": doubtful_effects(panel, result, periods, settings, observe),
+        "stocks": stock_sectors(panel),
+        "published": _published_growth(index, periods[0].signal.as_of, returns.index),
+        "elbow": pd.DataFrame(columns=["as_of", "clusters", "sse", "chosen"]) if elbow is None else elbow,
+    }
     return Run(
         verdict=verdict(summary, traded=bool(result.orders["filled"].any()), frictionless=settings.frictionless),
         outcome=mood(summary),

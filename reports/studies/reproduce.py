@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...feeds.markets.record import LONGEST_HOLIDAY
+from ...feeds.markets.settings import MarketSettings
 from ...feeds.panel import Panel
 from ...signals.cache import FitCache
 from ...signals.fitting import default_cluster_count
 from ...signals.ranking import Signal
-from ...signals.schedule import LONGEST_HOLIDAY, period_rebalances
+from ...signals.schedule import period_rebalances
 from ...signals.selection import select_pools
 from ...signals.settings import SignalSettings
 from ...signals.universe import Universe
@@ -155,7 +157,8 @@ def reproduce_paper(
     days = {"training": universe.windows.train, "observation": universe.windows.observe}
     days["simulation"] = panel.dates.slice_indexer(SIMULATION_START, SIMULATION_END)
     if description is None:
-        description = describe(panel, {"market": market, "seed": seeds[0]}, command="reproduce", last=SIMULATION_END)
+        options = {"market": market, "seed": seeds[0]}
+        description = describe(panel, MarketSettings(market=market), options, command="reproduce", last=SIMULATION_END)
     return Reproduction(
         _claims(fits, pool_returns, averages, paper),
         _indicators(fits, paper),

@@ -186,7 +186,7 @@ def _trade_batch(
 def _trade(panel: Panel, signals: list[Signal], trading: TradingSettings, end: date) -> _Traded:
     result = run_backtest(panel, signals, trading, end=end, jobs=1)
     excess = period_excess(result.returns, holding_returns(panel, signals, trading.frictionless, end), trading)
-    year = sessions_per_year(trading.market, panel.dates[panel.dates <= result.returns.index[-1]])
+    year = sessions_per_year(trading.market_record, panel.dates[panel.dates <= result.returns.index[-1]])
     summary = summarise(result, excess, trading, year, seed=0)
     benchmarks = np.outer(result.returns[EQUAL_WEIGHT], summary["kind"] != "long_short")
     return _Traded(summary, excess, result.returns[excess.columns], pd.DataFrame(benchmarks, result.returns.index))
