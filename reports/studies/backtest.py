@@ -1,5 +1,6 @@
 """From a backtest's result to a `Run`: every table that its pages show, and its verdict."""
 
+import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -12,7 +13,7 @@ from ...strategies.period_returns import HoldingPeriod, holding_returns
 from ...strategies.result import EQUAL_WEIGHT, BacktestResult
 from ...strategies.settings import TradingSettings
 from ...support.errors import InputError
-from ..description import Description
+from ..description import Description, describe
 from ..format_1 import upgrade_run
 from ..run import Run
 from ..statistics.excess import period_excess
