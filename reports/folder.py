@@ -68,7 +68,8 @@ def redraw_run(folder: Path | str, *, book: str | None = None, jobs: int | None 
     """
     folder = Path(folder)
     run = load_run(folder)
-    books = _sheets_of(run, book)
+    with _refusing_damage(folder):
+        books = _sheets_of(run, book)
     drawn = {name for name in run.summary["book"] if (folder / sheet_path(name)).exists()}
     with added_to_run_folder(folder) as draft, _refusing_damage(folder), _drawing(run, draft, books, drawn, jobs):
         return run
@@ -102,6 +103,8 @@ def _refusing_damage(folder: Path) -> Iterator[None]:
     remedy = f"Make it again with: clusterpick backtest --config {folder / 'config.toml'}"
     try:
         yield
+    except InputError:
+        raise
     except FileNotFoundError as error:
         raise InputError(f"{error.filename} is missing from the run. {remedy}") from None
     except (LookupError, ValueError, TypeError) as error:

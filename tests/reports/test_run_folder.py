@@ -62,7 +62,7 @@ def test_the_files_have_their_documented_columns(written, run):
         return page(written, name).partition("\n")[0]
 
     assert header("returns.csv") == "date,buy_0.01,sell_0.01,equal_weight"
-    assert header("signals.csv") == "as_of,symbol,cluster,observed_return,cluster_return,score,rank"
+    assert header("signals.csv") == "as_of,symbol,cluster,observed_return,cluster_return,score,rank,value,peer_value"
     assert header("orders.csv") == "book,date,symbol,side,ordered,filled,price,fees,reason"
     assert header("holdings.csv") == "book,date,symbol,shares,price,value,weight"
     assert {"book", "total_return", "p_value"} < set(header("summary.csv").split(","))
