@@ -8,3 +8,8 @@ from .selection import target_weights as target_weights
 from .settings import SignalSettings as SignalSettings
 from .walk_forward import make_signals as make_signals
 from .walk_forward import signal_as_of as signal_as_of
+from .books.book import Book as Book
+from .books.book import Holdings as Holdings
+from .books.target import Target as Target
+from .scores.score import History as History
+from .scores.score import Score as Score

@@ -1,42 +1,104 @@
-"""Scores and ranks within clusters."""
+"""A signal: each eligible stock's value, compared with its peers'."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
 from ..support.arrays import Floats, Integers
-from .selection import book_name, select_pools
-from .settings import Direction
+from ..support.errors import InputError
+from .settings import SignalSettings
 
-_ARRAYS = ("cluster", "observed_return", "cluster_return", "score", "rank")
-SIGNAL_COLUMNS = ("as_of", "symbol", *_ARRAYS)
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+_ARRAYS = ("cluster", "observed_return", "cluster_return", "score", "rank", "value", "peer_value")
+SIGNAL_COLUMNS = ("as_of", "symbol", *_ARRAYS[:5])
+_ROUNDING = 1e-13  # the share of a value by which the mean of equal values may miss them
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Signal:
-    """Every eligible stock at one close, in symbol order. It holds no threshold, and may hold no stock."""
+    """Every eligible stock at one close, in symbol order. It holds no threshold, and may hold no stock.
+
+    Each array has one entry for each symbol. A stock without a value has NaN for its `value`, `peer_value` and `score`,
+    and 0 for its `rank`.
+    """
 
     as_of: pd.Timestamp
+    """The close at which it is known. It is traded from the next session."""
     symbols: pd.Index
     cluster: Integers
     observed_return: Floats
+    """The total return over the observation window, whatever the score."""
     cluster_return: Floats
+    """The plain mean of `observed_return` over the cluster."""
     score: Floats
+    """`value` less `peer_value`."""
     rank: Integers
-    elbow: np.ndarray | None = None  # if the elbow chose K at this rebalance: rows of clusters, SSE and 1 for the knee
+    """1 for the cluster's highest score; ties go by symbol."""
+    value: Floats
+    """What the stocks are ranked by."""
+    peer_value: Floats
+    """The mean value of the stock's cluster, or of its basket."""
+    volatility: Floats | None = None
+    """The standard deviation of daily returns over the observation window."""
+    observed_from: pd.Timestamp | None = None
+    """The first session of the observation window."""
+    baskets: "csr_array | None" = None
+    """(stocks, stocks): the weights of each stock's peers, if peers are weighted."""
+    elbow: np.ndarray | None = None
+    """Rows of clusters, SSE and 1 for the knee, if the elbow chose the number of clusters at this rebalance."""
+    settings: SignalSettings | None = None
+    """What made it; None for a signal that was read from a table."""
+
+    @classmethod
+    def from_values(
+        cls,
+        as_of: pd.Timestamp,
+        symbols: pd.Index,
+        cluster: Integers,
+        value: Floats,
+        observed: Floats,
+        baskets: "csr_array | None" = None,
+    ) -> Self:
+        """Score each stock's `value` against its basket's or, without `baskets`, its cluster's."""
+        peer_value = cluster_means(cluster, value) if baskets is None else basket_means(baskets, value)
+        peer_value = np.where(np.abs(value - peer_value) <= _ROUNDING * np.abs(value), value, peer_value)
+        score = value - peer_value
+        cluster_return = cluster_means(cluster, observed)
+        rank = _ranks_within(cluster, score)
+        return cls(as_of, symbols, cluster, observed, cluster_return, score, rank, value, peer_value, baskets=baskets)
 
     @classmethod
     def from_returns(cls, as_of: pd.Timestamp, symbols: pd.Index, cluster: Integers, observed: Floats) -> Self:
-        """Score each stock against its cluster's mean return. Rank 1 is the highest score, ties by symbol."""
-        means = cluster_means(cluster, observed)
-        score = observed - means
-        order = np.lexsort((-score, cluster))
-        rank = np.empty(len(order), np.int64)
-        rank[order] = np.arange(1, len(order) + 1) - np.searchsorted(cluster[order], cluster[order])
-        return cls(as_of, symbols, cluster, observed, means, score, rank)
+        """The paper's signal: each stock's return against its cluster's mean."""
+        return cls.from_values(as_of, symbols, cluster, observed, observed)
+
+    def regrouped(self, cluster: Integers) -> Self:
+        """The same values, compared within other groups. `cluster` numbers them from 0."""
+        scored = self.from_values(self.as_of, self.symbols, cluster, self.value, self.observed_return)
+        return replace(scored, volatility=self.volatility, observed_from=self.observed_from, settings=self.settings)
+
+    @cached_property
+    def names(self) -> list[str]:
+        """`symbols` as a list, which is quicker to search."""
+        return self.symbols.tolist()
+
+    @property
+    def scores(self) -> pd.Series:
+        """The stocks that have a score, highest first, as a Series by symbol."""
+        return pd.Series(self.score, self.symbols, name="score").dropna().sort_values(ascending=False, kind="stable")
+
+    @property
+    def ranks_returns(self) -> bool:
+        """Whether its scores are differences of returns, which the paper's thresholds fit."""
+        if self.settings is not None:
+            return self.settings.ranks_returns
+        return np.array_equal(self.value, self.observed_return, equal_nan=True)
 
     def __repr__(self) -> str:
         return f"Signal({self.as_of:%Y-%m-%d}, {len(self.symbols)} stocks, {len(np.unique(self.cluster))} clusters)"
@@ -51,12 +113,37 @@ class Signal:
 
 
 def cluster_means(cluster: Integers, values: Floats) -> Floats:
-    """For each stock, the plain mean of `values` over its cluster, itself included."""
-    return np.asarray(np.bincount(cluster, values)[cluster] / np.bincount(cluster)[cluster], dtype=np.float64)
+    """For each stock with a value, the plain mean of its cluster's values, its own included; else NaN."""
+    known = ~np.isnan(values)
+    totals = np.bincount(cluster, np.where(known, values, 0))[cluster]
+    counts = np.bincount(cluster, known)[cluster]
+    return np.asarray(totals / np.where(known, counts, np.nan), dtype=np.float64)
 
 
-def pool_table(signal: Signal, thresholds: Iterable[float], direction: Direction = "momentum") -> pd.DataFrame:
-    """The signal's rows, with a column such as ``pool_0.06`` for each threshold: ``buy``, ``sell`` or empty."""
+def basket_means(baskets: "csr_array", values: Floats) -> Floats:
+    """For each stock with a value, the weighted mean of its peers' values; else NaN.
+
+    A stock none of whose peers has a value is compared with all the other stocks.
+    """
+    known = ~np.isnan(values)
+    filled = np.where(known, values, 0)
+    others = (filled.sum() - filled) / (known.sum() - 1) if known.sum() > 1 else filled.copy()
+    weights = baskets @ known.astype(np.float64)
+    means = np.divide(baskets @ filled, weights, out=others, where=weights > 0)
+    return np.where(known, means, np.nan)
+
+
+def _ranks_within(cluster: Integers, score: Floats) -> Integers:
+    order = np.lexsort((-score, cluster))  # NaN sorts last
+    rank = np.empty(len(order), np.int64)
+    rank[order] = np.arange(1, len(order) + 1) - np.searchsorted(cluster[order], cluster[order])
+    rank[np.isnan(score)] = 0
+    return rank
+
+
+def pool_table(signal: Signal, thresholds: Iterable[float], direction: "Any" = "momentum") -> pd.DataFrame:
+    from .selection import book_name, select_pools
+
     table = signal.to_frame()
     for threshold in thresholds:
         pools = select_pools(signal.score, threshold, direction)
@@ -64,9 +151,30 @@ def pool_table(signal: Signal, thresholds: Iterable[float], direction: Direction
     return table
 
 
-def signals_to_frame(signals: Iterable[Signal]) -> pd.DataFrame:
-    frames = [signal.to_frame() for signal in signals if len(signal.symbols)]
-    return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame(columns=list(SIGNAL_COLUMNS))
+def listed_signals(signals: Signal | Iterable[Signal] | pd.DataFrame) -> list[Signal]:
+    """Signals as a list, however they were given."""
+    if isinstance(signals, pd.DataFrame):
+        return signals_from_frame(signals)
+    listed = list(signals) if isinstance(signals, Iterable) else [signals]
+    if not all(isinstance(signal, Signal) for signal in listed):
+        raise InputError("signals must come from make_signals, or be a DataFrame with the columns of signals.csv.")
+    return listed
+
+
+def signals_to_frame(signals: Iterable[Signal] | pd.DataFrame) -> pd.DataFrame:
+    """The table of ``signals.csv``: a row for each signal and eligible stock."""
+    signals = [signal for signal in listed_signals(signals) if len(signal.symbols)]
+    if not signals:
+        return pd.DataFrame(columns=["as_of", "symbol", *_ARRAYS])
+    sizes = [len(signal.symbols) for signal in signals]
+    return pd.DataFrame(
+        {
+            "as_of": pd.DatetimeIndex([signal.as_of for signal in signals]).repeat(sizes),
+            "symbol": signals[0].symbols.append([signal.symbols for signal in signals[1:]]),
+            **{name: np.concatenate([getattr(signal, name) for signal in signals]) for name in _ARRAYS},
+        },
+        copy=False,
+    )
 
 
 def elbows_to_frame(signals: Iterable[Signal]) -> pd.DataFrame | None:
@@ -80,9 +188,24 @@ def elbows_to_frame(signals: Iterable[Signal]) -> pd.DataFrame | None:
 
 
 def signals_from_frame(table: pd.DataFrame) -> list[Signal]:
-    """The signals in a table with the columns of ``signals.csv``, oldest first."""
-    ordered = table.assign(as_of=pd.to_datetime(table["as_of"])).sort_values(["as_of", "symbol"])
-    return [
-        Signal(rows["as_of"].iloc[0], pd.Index(rows["symbol"]), *(rows[name].to_numpy() for name in _ARRAYS))
-        for _, rows in ordered.groupby("as_of")
-    ]
+    """The signals in a table with the columns of ``signals.csv``, oldest first.
+
+    Without `value` and `peer_value`, the values are the observed returns. A column `volatility` is read too.
+    """
+    if missing := [name for name in SIGNAL_COLUMNS if name not in table]:
+        raise InputError(
+            f"A table of signals needs the columns of signals.csv, and this one lacks {', '.join(missing)}. "
+            "To rank values of your own, pass them as the score."
+        )
+    table = table.assign(
+        as_of=pd.to_datetime(table["as_of"]),
+        value=table.get("value", table["observed_return"]),
+        peer_value=table.get("peer_value", table["cluster_return"]),
+    )
+    return [_signal_of(rows) for _, rows in table.sort_values(["as_of", "symbol"]).groupby("as_of")]
+
+
+def _signal_of(rows: pd.DataFrame) -> Signal:
+    arrays = [rows[name].to_numpy(np.int64 if name in ("cluster", "rank") else np.float64) for name in _ARRAYS]
+    signal = Signal(rows["as_of"].iloc[0], pd.Index(rows["symbol"]), *arrays)  # type: ignore[arg-type]
+    return replace(signal, volatility=rows["volatility"].to_numpy(np.float64)) if "volatility" in rows else signal

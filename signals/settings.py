@@ -9,6 +9,8 @@ from .spans import Span
 
 Direction = Literal["momentum", "reversal"]
 Book = Literal["buy", "sell", "long_short", "tilt"]
+# Saved settings name an object that was passed from Python with this in front, since it cannot be saved itself.
+FROM_PYTHON = "from Python: "
 
 
 class SignalSettings(ModelSettings):
@@ -17,3 +19,8 @@ class SignalSettings(ModelSettings):
     hold: Span = Field(default="1m", description="Time between rebalances.")
     refit: Span | None = Field(default=None, description="Time between fits; else at every rebalance.")
     coverage: float = Field(default=0.8, ge=0, le=1, description="Share of each window on which a stock must trade.")
+
+    @property
+    def ranks_returns(self) -> bool:
+        """Whether the scores are differences of returns, which the paper's thresholds fit."""
+        return True

@@ -94,7 +94,9 @@ class _Walk:
             if universe.rebalance.refit:
                 known = pd.Series(labels, symbols)
             signal = Signal.from_returns(universe.rebalance.as_of, symbols, labels, universe.observed_returns())
-            yield replace(signal, elbow=None if fit is None else fit.elbow)
+            first = universe.panel.dates[universe.windows.observe.start]
+            settings = SignalSettings(**self.settings.values_of(SignalSettings))
+            yield replace(signal, elbow=None if fit is None else fit.elbow, observed_from=first, settings=settings)
 
 
 def _take(walks: Sequence[_Walk], cache: FitCache | None, jobs: int | None) -> list[list[Signal]]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import date
 from functools import partial
+from typing import Any
 
 import backtrader as bt
 import numpy as np
@@ -10,12 +11,13 @@ import pandas as pd
 
 from ..feeds.array_feed import ClockFeed
 from ..feeds.panel import Panel
-from ..signals.ranking import Signal
-from ..signals.selection import book_name
-from ..signals.settings import Book
+from ..signals.books.book import Book
+from ..signals.books.catalogue import check_pool_sizes, make_books
+from ..signals.books.target import Target
+from ..signals.ranking import Signal, listed_signals
 from ..support.errors import InputError
 from ..support.workers import run_jobs
-from .brokers.basket_broker import SHORTING_IS_OFF, BasketBroker
+from .brokers.basket_broker import BasketBroker
 from .engine.journal import Records
 from .engine.rules import MarketRules
 from .engine.state import BrokerState
@@ -31,29 +33,57 @@ _BASKETS_WORTH_WORKERS = 20_000
 
 def run_backtest(
     panel: Panel,
-    signals: Sequence[Signal],
+    signals: Sequence[Signal] | pd.DataFrame,
     settings: TradingSettings | None = None,
     *,
     end: date | str | None = None,
     jobs: int | None = None,
 ) -> BacktestResult:
-    """Trade every book and threshold, each in its own account, from the session after the first signal to `end`."""
-    settings = settings or TradingSettings()
-    check_books(settings)
-    signals, rows, last = place_signals(panel, signals, end)
+    """Trade every book of `settings`, each in its own account.
+
+    Parameters
+    ----------
+    panel : The prices. Each signal's date must be one of its sessions.
+    signals : From `make_signals`, or the table of ``signals.csv``. Each is sized at its close and filled next session.
+    settings : The books, the market and its rules; else the paper's books, in the market of the prices.
+    end : The last day traded; else the last session.
+    jobs : Workers for a large run; else one for each core.
+    """
+    signals, rows, last = place_signals(panel, listed_signals(signals), end)
+    settings = settings_to_trade(settings or TradingSettings(), panel, signals)
+    books = make_books(settings)
+    check_pool_sizes(books, signals)
     index = equal_weight_returns(holding_returns(panel, signals, settings.frictionless, end))
     tape = Tape.after(panel.take(slice(last + 1)), rows[0], MarketRules.of(settings))
-    books = [(book, threshold) for book in settings.books for threshold in settings.thresholds]
-    work = partial(_run, tape, signals, panel.dates[[*rows, last]], settings)
+    work = partial(_trade_book, tape, signals, panel.dates[[*rows, last]], settings)
     workers = jobs if len(books) * len(signals) >= _BASKETS_WORTH_WORKERS else 1
-    done = run_jobs(work, books, total=len(books), label="Trading", workers=workers)
-    return build_result(dict(zip([book_name(*book) for book in books], done, strict=True)), index, settings.cash)
+    traded = list(run_jobs(work, books, total=len(books), label="Trading", workers=workers))
+    return build_result(
+        {book.name: (records, state) for book, (records, state, _) in zip(books, traded, strict=True)},
+        index,
+        settings.cash,
+        books=tuple(books),
+        targets={book.name: targets for book, (*_, targets) in zip(books, traded, strict=True)},
+        settings=settings,
+    )
+
+
+def settings_to_trade(settings: TradingSettings, panel: Panel, signals: Sequence[Signal]) -> TradingSettings:
+    """The trading part of `settings`, with what was left out filled in from the prices and the kind of score."""
+    trading = TradingSettings(**settings.values_of(TradingSettings)).for_prices(panel)
+    trading = trading.for_score(all(signal.ranks_returns for signal in signals))
+    check_books(trading)
+    return trading
 
 
 def check_books(settings: TradingSettings) -> None:
     """Refuse a book that the rules forbid. It is quick, so call it before any training."""
-    if "long_short" in settings.books and not MarketRules.of(settings).shorting:
-        raise InputError(SHORTING_IS_OFF)
+    for book in make_books(settings):
+        if book.shorts and not MarketRules.of(settings).shorting:
+            raise InputError(
+                f"The book {book.kind} sells short, which these rules do not allow. Drop it, or set shorting = true "
+                "under [rules] in the config file."
+            )
 
 
 def run_book(broker: bt.BrokerBase, sessions: pd.DatetimeIndex, **parameters: object) -> PoolStrategy:
@@ -69,17 +99,22 @@ def run_book(broker: bt.BrokerBase, sessions: pd.DatetimeIndex, **parameters: ob
     return strategy
 
 
-def build_result(books: dict[str, tuple[Records, BrokerState]], index: pd.Series, cash: float) -> BacktestResult:
-    """Join the books' records and final states. `index` is the equal-weight index on the same sessions."""
-    records = [each for each, _ in books.values()]
-    returns = {name: daily_returns(np.append(cash, each.daily["value"])) for name, (each, _) in books.items()}
+def build_result(
+    accounts: dict[str, tuple[Records, BrokerState]], index: pd.Series, cash: float, **traded: Any
+) -> BacktestResult:
+    """Join the books' records and final states. `index` is the equal-weight index on the same sessions.
+
+    `traded` are the result's `books`, `targets` and `settings`.
+    """
+    records = [each for each, _ in accounts.values()]
+    returns = {name: daily_returns(np.append(cash, each.daily["value"])) for name, (each, _) in accounts.items()}
     tables = {
         name: pd.concat([getattr(each, name) for each in records], ignore_index=True)
         for name in ("orders", "holdings", "actions", "daily")
     }
     positions = [
         (name, stock.symbol, stock.shares, stock.price, stock.shares * stock.price, stock.idle)
-        for name, (_, state) in books.items()
+        for name, (_, state) in accounts.items()
         for stock in state.stocks
         if stock.shares
     ]
@@ -87,13 +122,14 @@ def build_result(books: dict[str, tuple[Records, BrokerState]], index: pd.Series
         pd.DataFrame({**returns, EQUAL_WEIGHT: index.to_numpy()}, index.index),
         **tables,
         positions=pd.DataFrame(positions, columns=list(POSITION_COLUMNS)),
+        **traded,
     )
 
 
-def _run(
-    tape: Tape, signals: list[Signal], stops: pd.DatetimeIndex, settings: TradingSettings, job: tuple[Book, float]
-) -> tuple[Records, BrokerState]:
-    book, threshold = job
+def _trade_book(
+    tape: Tape, signals: list[Signal], stops: pd.DatetimeIndex, settings: TradingSettings, book: Book
+) -> tuple[Records, BrokerState, list[Target]]:
     broker = BasketBroker(tape, settings)
-    run_book(broker, stops, signals=signals, book=book, threshold=threshold, direction=settings.direction)
-    return broker.records(book_name(book, threshold)), broker.state()
+    for_any_book = {"max_weight": settings.max_weight, "tranches": settings.tranches}
+    strategy = run_book(broker, stops, signals=signals, book=book, **for_any_book)
+    return broker.records(book.name), broker.state(), strategy.targets

@@ -1,15 +1,19 @@
-"""The Backtrader strategy."""
+"""The Backtrader strategy that backtests, paper accounts and users' own Cerebros all run."""
 
 import warnings
-from itertools import compress
+from dataclasses import replace
 from typing import Any
 
 import backtrader as bt
+import numpy as np
 import pandas as pd
 
 from ..feeds.feed_reader import FeedReader
+from ..signals.books.allocator import Allocator
+from ..signals.books.book import Holdings
+from ..signals.books.catalogue import make_books
+from ..signals.books.target import Target
 from ..signals.ranking import Signal
-from ..signals.selection import select_pools, target_weights
 from ..signals.settings import SignalSettings
 from ..support.errors import InputError
 from .basket import Roster, TakesBaskets, size_basket
@@ -17,46 +21,70 @@ from .brokers.order_adapter import OrderAdapter
 from .settings import TradingSettings
 from .signal_sources import LearntSignals, ReadySignals
 
+DEFAULT_THRESHOLD = 0.06
+# These mean what they do in `TradingSettings`.
+_BOOK_PARAMETERS = ("top", "direction", "per_cluster", "buffer", "weights", "max_weight", "tranches")
+
 
 class PoolStrategy(bt.Strategy):  # type: ignore[misc]
-    """Holds one book of one threshold. At each signal's close it sizes a basket and hands it to the broker.
+    """Holds one book. At each signal's close it sizes a basket and hands it to the broker, to fill next session.
 
-    It trades `signals` (`Signal` objects, or the table of ``signals.csv``) if they are given. Otherwise it learns them
-    from the feeds' own history, with the fields of `SignalSettings` as parameters. It manages the whole account.
-    `traded_signals` lists the signals that it has acted on.
+    It manages the whole account, so it takes no sizer.
+
+    Parameters
+    ----------
+    book : A name such as ``buy`` or ``neutral``, a function, a DataFrame of ready weights or a `Book`.
+    threshold, top : One of either fills the pools. Without them it is 0.06 for returns, and 10% for other scores.
+    direction, per_cluster, buffer, weights, max_weight, tranches, min_trade : As in `TradingSettings`.
+    signals : From `make_signals`, or the table of ``signals.csv``. Without them it learns its own from the feeds.
+    score, train, observe, hold, model, ... : The fields of `SignalSettings`, for learning.
+    exclude : Feeds that are not stocks to trade, by name.
+    start : The first day to trade on; else as early as the signals or the history allow.
+    market, calendar : For lots and holidays; else the broker's, or what the feeds' names show.
+    sectors : By symbol, for ``model="sectors"``.
+    cache : From `open_cache`, to keep fits between runs.
+    earlier_targets : The `targets` of an earlier run of the same account, which tranches and buffers carry on from.
+
+    Attributes
+    ----------
+    traded_signals : The signals that it has acted on.
+    targets : For each of those, the `Target` that it traded towards.
     """
 
     params = (
-        ("threshold", 0.06),
         ("book", "buy"),
-        ("direction", "momentum"),
+        ("threshold", None),
+        *((name, None) for name in _BOOK_PARAMETERS),
         ("signals", None),
-        ("start", None),  # the first day to trade on; else as early as the signals or the history allow
-        ("market", None),  # for lots and holidays; else the broker's, or "other"
-        ("sectors", None),  # by symbol, for model="sectors"
-        ("cache", None),  # from `open_cache`, to keep fits between runs
+        ("start", None),
+        ("market", None),
+        ("calendar", None),
+        ("sectors", None),
+        ("cache", None),
+        ("earlier_targets", None),
         *((name, None) for name in SignalSettings.model_fields),
     )
 
     def __init__(self, **unknown: Any) -> None:
-        if unknown:
-            raise InputError(
-                f"PoolStrategy has no parameter {next(iter(unknown))!r}. Use {', '.join(self.p._getkeys())}."
-            )
-        if any(isinstance(other, PoolStrategy) for other in self.cerebro.runningstrats):
-            raise InputError("Strategies in one Cerebro share an account. Give each PoolStrategy a Cerebro of its own.")
-        market = self.p.market or getattr(getattr(self.broker, "settings", None), "market", "other")
-        self._settings = TradingSettings(
-            market=market, thresholds=(self.p.threshold,), books=(self.p.book,), direction=self.p.direction
-        )
+        self._refuse_misuse(unknown)
         self._feeds = FeedReader(self.datas)
+        self._settings = self._trading_settings()
         self._source = self._signal_source()
-        self._adapter = (
-            None if isinstance(self.broker, TakesBaskets) else OrderAdapter(self, self._feeds, self._settings)
-        )
+        self._allocator = self._make_allocator()
+        takes_baskets = isinstance(self.broker, TakesBaskets)
+        self._adapter = None if takes_baskets else OrderAdapter(self, self._feeds, self._settings)
         self._today = 0
         self._roster: Roster | None = None
         self.traded_signals: list[Signal] = []
+        self.targets: list[Target] = []
+
+    def setsizer(self, sizer: Any) -> None:
+        raise InputError(
+            "PoolStrategy sizes every position itself, so a sizer would have no effect. "
+            "Remove the sizer, and use weights or max_weight."
+        )
+
+    sizer = property(bt.Strategy.getsizer, setsizer)
 
     def qbuffer(self, savemem: int = 0, replaying: bool = False) -> None:
         super().qbuffer(min(savemem, 0), replaying)  # the feeds' history is needed, whatever `exactbars` says
@@ -75,19 +103,22 @@ class PoolStrategy(bt.Strategy):  # type: ignore[misc]
             self._adapter.work(today)
 
     def rebalance(self, signal: Signal) -> None:
-        """Size the book's basket at the last prices, and hand it over."""
+        """Ask the book for its weights, size them at the last prices, and hand the basket over."""
         broker: TakesBaskets = self._adapter or self.broker
-        portfolio, settings = broker.portfolio(), self._settings
+        portfolio = broker.portfolio()
         if portfolio.rebalanced is not None and portfolio.rebalanced >= signal.as_of.date():
             return  # a resumed account has traded this one already
         if self._roster is None or self._roster.symbols is not portfolio.symbols:
             self._roster = Roster(portfolio.symbols)
-        weights = target_weights(
-            select_pools(signal.score, settings.thresholds[0], settings.direction), settings.books[0]
-        )
-        stocks = self._roster.locate(list(compress(signal.symbols.tolist(), weights.tolist())))
-        broker.submit_basket(size_basket(portfolio, stocks, weights[weights != 0]))
+        holdings = Holdings(portfolio.symbols, portfolio.shares, portfolio.prices, portfolio.value)
+        target = self._allocator.allocate(signal, holdings)
+        wanted = np.flatnonzero(target.weights)
+        names = signal.names if target.symbols is signal.symbols else target.symbols.tolist()
+        stocks = self._roster.locate([names[position] for position in wanted.tolist()])
+        basket = size_basket(portfolio, stocks, target.weights[wanted])
+        broker.submit_basket(basket)
         self.traded_signals.append(signal)
+        self.targets.append(replace(target, unaffordable=basket.unaffordable) if basket.unaffordable else target)
 
     def stop(self) -> None:
         if self._adapter is not None:
@@ -99,18 +130,60 @@ class PoolStrategy(bt.Strategy):  # type: ignore[misc]
                 stacklevel=1,
             )
 
+    def _refuse_misuse(self, unknown: dict[str, Any]) -> None:
+        if unknown:
+            raise InputError(
+                f"PoolStrategy has no parameter {next(iter(unknown))!r}. Use {', '.join(self.p._getkeys())}."
+            )
+        if any(isinstance(other, PoolStrategy) for other in self.cerebro.runningstrats):
+            raise InputError("Strategies in one Cerebro share an account. Give each PoolStrategy a Cerebro of its own.")
+        if self.cerebro._dooptimize and isinstance(self.p.signals, Signal | str):
+            raise InputError("optstrategy takes every list apart. To trade all the signals, pass signals=[signals].")
+
+    def _given(self, names: Any) -> dict[str, Any]:
+        """Those of the parameters `names` that were given."""
+        return {name: value for name in names if (value := getattr(self.p, name)) is not None}
+
+    def _trading_settings(self) -> TradingSettings:
+        options = self._given((*_BOOK_PARAMETERS, "market", "calendar"))
+        if self.p.threshold is not None:
+            options["thresholds"] = (self.p.threshold,)
+        brokers = getattr(self.broker, "settings", None)
+        if isinstance(brokers, TradingSettings):
+            options = {"market": brokers.market, "calendar": brokers.calendar, **options}
+        settings = TradingSettings(books=[self.p.book], **options).for_prices(self._feeds.symbols)
+        if isinstance(brokers, TradingSettings) and brokers.market not in (None, settings.market):
+            raise InputError("PoolStrategy and its broker were given different markets. Give it to the broker alone.")
+        return settings
+
+    def _make_allocator(self) -> Allocator:
+        settings = self._settings.for_score(self._source.ranks_returns)
+        if self.p.threshold is None and not settings.top:
+            settings = settings.model_copy(update={"thresholds": (DEFAULT_THRESHOLD,)})
+        book, *others = make_books(settings)
+        if others:
+            raise InputError("PoolStrategy holds one book, so give one top. Use optstrategy to try several.")
+        return Allocator(book, settings, self.p.earlier_targets or ())
+
     def _signal_source(self) -> LearntSignals | ReadySignals:
         start = None if self.p.start is None else pd.Timestamp(self.p.start)
-        given = ((name, getattr(self.p, name)) for name in SignalSettings.model_fields)
-        options = {name: value for name, value in given if value is not None}
-        if self.p.signals is None:
-            if not self._feeds.feeds:
-                raise InputError(
-                    "PoolStrategy has nothing to learn from. Add a feed for each stock, or give it signals."
-                )
-            preloaded = bool(self.cerebro._dopreload)
-            settings, market = SignalSettings(**options), self._settings.market
-            return LearntSignals(self._feeds, settings, market, start, preloaded, self.p.sectors, self.p.cache)
-        if options:
-            raise InputError(f"PoolStrategy was given ready signals, so {next(iter(options))} has no use. Drop one.")
-        return ReadySignals(self.p.signals, self._settings.market, start)
+        options, market = self._given(SignalSettings.model_fields), self._settings.market_record
+        if self.p.signals is not None:
+            if unused := [*options, *self._given(("sectors", "cache"))]:
+                raise InputError(f"PoolStrategy was given ready signals, so {unused[0]} has no use. Drop one.")
+            return ReadySignals(self.p.signals, market, start)
+        if not self._feeds.feeds:
+            raise InputError("PoolStrategy has nothing to learn from. Add a feed for each stock, or give it signals.")
+        preloaded = bool(self.cerebro._dopreload)
+        settings = SignalSettings(**options)
+        return LearntSignals(self._feeds, settings, market, start, preloaded, self.p.sectors, self.p.cache)
+
+
+def book_parameters(settings: TradingSettings) -> dict[str, Any]:
+    """The parameters with which `PoolStrategy` trades the first book of `settings`, at its first threshold or top."""
+    parameters = {name: getattr(settings, name) for name in _BOOK_PARAMETERS}
+    if not settings.fills_pools or settings.books[0] == "neutral":
+        parameters |= {"per_cluster": None, "buffer": None, "weights": None}
+    top = settings.top[0] if settings.top else None
+    threshold = settings.thresholds[0] if settings.thresholds and not top else None
+    return {**parameters, "book": settings.books[0], "top": top, "threshold": threshold}

@@ -1,10 +1,18 @@
 """What a backtest, or a paper account, did."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import pandas as pd
 
+from ..signals.books.book import Book
+from ..signals.books.target import Target, targets_to_frame
+from .settings import TradingSettings
+
 EQUAL_WEIGHT = "equal_weight"
+# Actions that move money into or out of an account, and so are not profit.
+FLOW_KINDS = ("deposit", "withdrawal", "transfer", "not paid")
 POSITION_COLUMNS = ("book", "symbol", "shares", "price", "value", "idle")
 
 
@@ -32,3 +40,18 @@ class BacktestResult:
 
     positions: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=list(POSITION_COLUMNS)))
     """What is held at the last close. `idle` counts the sessions since the stock last traded."""
+
+    books: tuple[Book, ...] = ()
+    """In the order of the columns of `returns`."""
+
+    targets: Mapping[str, list[Target]] = field(default_factory=dict)
+    """By book, what it aimed at in each holding period, oldest first."""
+
+    settings: TradingSettings | None = None
+    """What was traded, with the market and the thresholds or top filled in."""
+
+    @cached_property
+    def weights(self) -> pd.DataFrame:
+        """book, as_of, symbol, weight, own_weight, pool, unaffordable: the `targets` as a table."""
+        tables = {name: targets_to_frame(targets) for name, targets in self.targets.items()}
+        return pd.concat(tables, names=["book"]).reset_index("book").reset_index(drop=True)

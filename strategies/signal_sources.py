@@ -13,10 +13,10 @@ import pandas as pd
 from ..feeds import calendar
 from ..feeds.days import dates_of, day_numbers
 from ..feeds.feed_reader import FeedReader
+from ..feeds.markets.record import Market
 from ..feeds.panel import Panel
-from ..feeds.settings import Market
 from ..signals.cache import FitCache
-from ..signals.ranking import Signal, signals_from_frame
+from ..signals.ranking import Signal, listed_signals
 from ..signals.schedule import DAY, Rebalance, earliest_start, schedule
 from ..signals.settings import SignalSettings
 from ..signals.walk_forward import next_signal
@@ -29,11 +29,8 @@ class ReadySignals:
     """Signals made beforehand. Each is due from its own close."""
 
     def __init__(self, signals: Iterable[Signal] | pd.DataFrame, market: Market, start: pd.Timestamp | None) -> None:
-        listed = [signals] if isinstance(signals, Signal) else signals
-        listed = signals_from_frame(listed) if isinstance(listed, pd.DataFrame) else list(listed)
-        if not all(isinstance(signal, Signal) for signal in listed):
-            raise InputError("signals must come from make_signals, or be a DataFrame with the columns of signals.csv.")
-        ordered = in_order(listed)
+        ordered = in_order(listed_signals(signals))
+        self.ranks_returns = all(signal.ranks_returns for signal in ordered)
         earlier = 0 if start is None else sum(signal.as_of < start for signal in ordered)
         self._queue = deque((signal.as_of.toordinal(), signal) for signal in ordered[max(earlier - 1, 0) :])
         self._first_day = 0
@@ -68,6 +65,7 @@ class LearntSignals:
     ) -> None:
         self._feeds, self._settings, self._market, self._start = feeds, settings, market, start
         self._preloaded, self._cache = preloaded, cache
+        self.ranks_returns = settings.ranks_returns
         self._sectors = None if sectors is None else pd.Series(sectors).reindex(feeds.symbols).fillna("")
         self._past = np.empty(0, np.int64)
         self._expected: deque[int] = deque()

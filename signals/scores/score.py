@@ -1,0 +1,78 @@
+"""What a score is, and what it may see."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from ...feeds.panel import Panel
+from ...support.arrays import Floats, Integers
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """What is known at a signal's close. Nothing that it gives is from a later session."""
+
+    _whole: Panel
+    row: int
+    """The position of the signal's session."""
+    stocks: Integers
+    """The positions of the eligible stocks."""
+    window: slice
+    """The positions of the sessions to observe."""
+
+    @property
+    def as_of(self) -> pd.Timestamp:
+        return self._whole.dates[self.row]
+
+    @property
+    def all_symbols(self) -> pd.Index:
+        """Every stock of the prices, eligible or not."""
+        return self._whole.symbols
+
+    @property
+    def sessions(self) -> pd.DatetimeIndex:
+        return self._whole.dates[: self.row + 1]
+
+    @cached_property
+    def panel(self) -> Panel:
+        """Every stock's bars up to the close."""
+        # Some of the audit's findings, such as a short history, are about all the years at once.
+        return replace(self._whole.take(slice(self.row + 1)), findings=self._whole.findings.iloc[:0])
+
+    def bars(self, field: str) -> Floats:
+        """(sessions, eligible stocks): a field of the panel, such as ``volume``, over the window."""
+        values: Floats = getattr(self._whole, field)[self.window].take(self.stocks, axis=1)
+        return values
+
+    def total_return(self) -> Floats:
+        """From the last close before the window to its own last close."""
+        prices = self._whole.last_adj_close
+        return np.asarray(prices[self.window.stop - 1][self.stocks] / prices[self.window.start - 1][self.stocks] - 1)
+
+    def daily_returns(self) -> Floats:
+        """(sessions, eligible stocks) over the window; NaN on a day without a bar."""
+        prices = self._whole.last_adj_close[self.window.start - 1 : self.window.stop].take(self.stocks, axis=1)
+        return np.where(np.isnan(self.bars("close")), np.nan, prices[1:] / prices[:-1] - 1)
+
+
+class Score(ABC):
+    """Gives each eligible stock a value at a signal's close.
+
+    Names, files, tables and functions all become one of these. Subclass it for a score that needs the observation
+    window or keeps something between signals; otherwise a plain function is enough.
+    """
+
+    name: str = "score"
+    """What the reports call it."""
+    is_given: bool = False
+    """True if the values were worked out elsewhere, so that nothing can check their dates."""
+
+    @abstractmethod
+    def values(self, history: History) -> Floats:
+        """A value for each of `history.stocks`, and NaN for a stock without one."""
+
+    def __repr__(self) -> str:
+        return f"<score {self.name}>"
