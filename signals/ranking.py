@@ -1,7 +1,7 @@
 """A signal: each eligible stock's value, compared with its peers'."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 _ARRAYS = ("cluster", "observed_return", "cluster_return", "score", "rank", "value", "peer_value")
 SIGNAL_COLUMNS = ("as_of", "symbol", *_ARRAYS[:5])
 _ROUNDING = 1e-13  # the share of a value by which the mean of equal values may miss them
+_WRITTEN_ROUNDING = 1e-6  # what a spreadsheet may take from a number
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,9 +41,9 @@ class Signal:
     """`value` less `peer_value`."""
     rank: Integers
     """1 for the cluster's highest score; ties go by symbol."""
-    value: Floats
-    """What the stocks are ranked by."""
-    peer_value: Floats
+    value: Floats = field(default_factory=lambda: np.empty(0))
+    """What the stocks are ranked by; else `observed_return`."""
+    peer_value: Floats = field(default_factory=lambda: np.empty(0))
     """The mean value of the stock's cluster, or of its basket."""
     volatility: Floats | None = None
     """The standard deviation of daily returns over the observation window."""
@@ -54,6 +55,15 @@ class Signal:
     """Rows of clusters, SSE and 1 for the knee, if the elbow chose the number of clusters at this rebalance."""
     settings: SignalSettings | None = None
     """What made it; None for a signal that was read from a table."""
+
+    def __post_init__(self) -> None:
+        value, peer_value = self.value, self.peer_value
+        if not len(value):
+            value, peer_value = self.observed_return, self.cluster_return
+        if np.count_nonzero(np.abs(value - peer_value - self.score) > _WRITTEN_ROUNDING * np.abs(self.score).clip(1)):
+            value, peer_value = self.score, self.score * 0  # a score that was put in by hand is its own value
+        object.__setattr__(self, "value", value)
+        object.__setattr__(self, "peer_value", peer_value)
 
     @classmethod
     def from_values(
@@ -95,10 +105,10 @@ class Signal:
 
     @property
     def ranks_returns(self) -> bool:
-        """Whether its scores are differences of returns, which the paper's thresholds fit."""
+        """Whether the paper's thresholds fit its scores: they are differences of returns, or were put in by hand."""
         if self.settings is not None:
             return self.settings.ranks_returns
-        return np.array_equal(self.value, self.observed_return, equal_nan=True)
+        return np.array_equal(self.value, self.observed_return, equal_nan=True) or not self.peer_value.any()
 
     def __repr__(self) -> str:
         return f"Signal({self.as_of:%Y-%m-%d}, {len(self.symbols)} stocks, {len(np.unique(self.cluster))} clusters)"
@@ -197,15 +207,14 @@ def signals_from_frame(table: pd.DataFrame) -> list[Signal]:
             f"A table of signals needs the columns of signals.csv, and this one lacks {', '.join(missing)}. "
             "To rank values of your own, pass them as the score."
         )
-    table = table.assign(
-        as_of=pd.to_datetime(table["as_of"]),
-        value=table.get("value", table["observed_return"]),
-        peer_value=table.get("peer_value", table["cluster_return"]),
-    )
-    return [_signal_of(rows) for _, rows in table.sort_values(["as_of", "symbol"]).groupby("as_of")]
+    ordered = table.assign(as_of=pd.to_datetime(table["as_of"])).sort_values(["as_of", "symbol"])
+    return [_signal_of(rows) for _, rows in ordered.groupby("as_of")]
 
 
 def _signal_of(rows: pd.DataFrame) -> Signal:
-    arrays = [rows[name].to_numpy(np.int64 if name in ("cluster", "rank") else np.float64) for name in _ARRAYS]
-    signal = Signal(rows["as_of"].iloc[0], pd.Index(rows["symbol"]), *arrays)  # type: ignore[arg-type]
-    return replace(signal, volatility=rows["volatility"].to_numpy(np.float64)) if "volatility" in rows else signal
+    arrays: dict[str, Any] = {
+        name: rows[name].to_numpy(np.int64 if name in ("cluster", "rank") else np.float64)
+        for name in (*_ARRAYS, "volatility")
+        if name in rows
+    }
+    return Signal(rows["as_of"].iloc[0], pd.Index(rows["symbol"]), **arrays)
