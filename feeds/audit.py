@@ -1,7 +1,7 @@
 """Look for gaps, stale prices, jumps and missing members. A dated finding uses nothing after its date."""
 
 from collections.abc import Iterator
-from fractions import Fraction
+from datetime import timedelta
 
 import numpy as np
 import pandas as pd
@@ -11,13 +11,14 @@ from ..support.arrays import Flags
 from .adjustment import previous
 from .findings import Finding, some_of
 from .grid import Grid
+from .markets.record import LONGEST_HOLIDAY
+from .screening import is_jump, jump_floors
+from .splits import name_split
 
 GAP_SESSIONS = 5
 STALE_SESSIONS = 10
 SHORT_HISTORY = 250
-HOLE_DAYS = 14  # longer than any holiday
-JUMP = 1.4  # up by this factor or down by its inverse, which takes in a 3-for-2 split
-A_SHARE_FALL = 0.78  # beyond the widest daily limit, which takes in 3 bonus shares for 10
+HOLE_DAYS = (LONGEST_HOLIDAY + timedelta(days=4)).days  # holidays were longer before 2007
 
 
 def audit(grid: Grid, member: Flags) -> Flags:
@@ -79,20 +80,15 @@ def _jumps(grid: Grid) -> Iterator[Finding]:
     adjusted = grid.values["adj_close"]
     ratios = previous(adjusted)
     np.divide(adjusted, ratios, out=ratios)
-    floor = np.where(grid.symbols.str.fullmatch(r"\d{6}\.S[HZ]"), A_SHARE_FALL, 1 / JUMP)
-    for session, stock in grid.cells((ratios > JUMP) | (ratios < floor)):
+    for session, stock in grid.cells(is_jump(ratios, jump_floors(grid.symbols))):
         ratio = float(ratios[session, stock])
         detail = f"{ratio - 1:+.1%} in one bar{_like_a_split(ratio)}. It may be real, so it stays in."
         yield Finding("jump", "doubtful", detail, grid.symbols[stock], grid.dates[session])
 
 
 def _like_a_split(ratio: float) -> str:
-    size = max(ratio, 1 / ratio)
-    split = Fraction(round(size)) if size > 2.75 else Fraction(round(2 * size), 2)
-    if abs(size / split - 1) > 0.04:
-        return ""
-    new, old = split.as_integer_ratio()[:: 1 if ratio < 1 else -1]
-    return f", like an unadjusted {new}-for-{old} split"
+    split = name_split(ratio)
+    return f", like an unadjusted {split} split" if split else ""
 
 
 def _gaps(grid: Grid, has_bar: Flags, member: Flags) -> Iterator[Finding]:

@@ -9,6 +9,9 @@ import numpy as np
 import pandas as pd
 
 from ..support.arrays import Flags, Floats, Integers
+from .markets.record import Market
+from .screening import Screened, screen
+from .screening import carry_forward as carry_forward
 
 BAR_COLUMNS = ("open", "high", "low", "close", "adj_close", "volume")
 FINDING_COLUMNS = ("date", "symbol", "kind", "severity", "detail")
@@ -39,6 +42,8 @@ class Panel:
     findings: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=list(FINDING_COLUMNS)))
     dated_membership: bool = False
     simulated: bool = False
+    delisting_return: Floats | None = None  # the return after a stock's last bar, on that bar's row, else NaN
+    market: Market | None = None  # what the prices were loaded as, if that was said
 
     def __post_init__(self) -> None:
         for values in self._arrays().values():
@@ -53,6 +58,21 @@ class Panel:
         """True where there is a bar whose volume is not known to be zero."""
         traded: Flags = ~np.isnan(self.close) & (self.volume != 0)
         return traded
+
+    @cached_property
+    def screened(self) -> Screened:
+        """Which bars can be believed, and the prices that hold in place of the others."""
+        return screen(self)
+
+    @property
+    def unconfirmed(self) -> Flags:
+        """True where a close jumped too far to be believed until the next bar agrees."""
+        return self.screened.unconfirmed
+
+    @cached_property
+    def last_close(self) -> Floats:
+        """The prices at which accounts value their shares. NaN before a stock's first bar."""
+        return carry_forward(self.close)
 
     @cached_property
     def last_adj_close(self) -> Floats:
@@ -83,6 +103,14 @@ class Panel:
         sectors = None if self.sectors is None else self.sectors.iloc[stocks]
         return replace(self, dates=self.dates[sessions], symbols=self.symbols[stocks], sectors=sectors, **arrays)
 
+    def good_bars(self, sessions: slice, stocks: Integers | slice = slice(None)) -> Self:
+        """As `take`, with no bar where the close is unconfirmed."""
+        taken, doubted = self.take(sessions, stocks), self.unconfirmed[sessions][:, stocks]
+        if not doubted.any():
+            return taken
+        bars: dict[str, Any] = {name: np.where(doubted, np.nan, getattr(taken, name)) for name in BAR_COLUMNS}
+        return replace(taken, **bars)
+
     def to_frame(self) -> pd.DataFrame:
         """One row for each bar: date, symbol and the `BAR_COLUMNS`."""
         rows, columns = np.nonzero(~np.isnan(self.close))
@@ -92,8 +120,3 @@ class Panel:
     def _arrays(self) -> dict[str, np.ndarray[Any, Any]]:
         named = ((item.name, getattr(self, item.name)) for item in fields(self))
         return {name: values for name, values in named if isinstance(values, np.ndarray)}
-
-
-def carry_forward(values: Floats) -> Floats:
-    """Replace each NaN by the last number above it in its column."""
-    return pd.DataFrame(values, copy=False).ffill().to_numpy()

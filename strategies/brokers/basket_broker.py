@@ -12,6 +12,7 @@ from ...feeds.panel import Panel
 from ...support.errors import InputError
 from ..basket import Basket, Portfolio, locate
 from ..engine.account import Account, open_account
+from ..engine.budget import trading_costs
 from ..engine.journal import Records
 from ..engine.rules import MarketRules
 from ..engine.state import BrokerState, export_state, restore_state
@@ -55,8 +56,11 @@ class BasketBroker(bt.BrokerBase):  # type: ignore[misc]
     def portfolio(self) -> Portfolio:
         account = self._opened()
         rebalanced = None if account.rebalanced is None else date.fromordinal(account.rebalanced)
-        prices = account.tape.price[account.row]
-        return Portfolio(account.tape.panel.symbols, account.shares.copy(), prices, account.value, rebalanced)
+        tape = account.tape
+        figures = (tape.panel.symbols, account.shares.copy(), tape.price[account.row], account.value, rebalanced)
+        if self.rules.frictionless:
+            return Portfolio(*figures)
+        return Portfolio(*figures, tape.lots, trading_costs(self.rules, tape.days.item(account.row)))
 
     def submit_basket(self, basket: Basket) -> None:
         """Trade `basket` from the next open. What cannot fill is tried again, until the next basket replaces it."""

@@ -1,13 +1,12 @@
 """How much of each order the market, the rules and the cash allow."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
 
 import numpy as np
 
 from ...support.arrays import Floats, Integers
-from .rules import Lots
+from .budget import trim, within_cash
 from .tape import Tape
 
 _HALF_A_TICK = 0.005
@@ -136,19 +135,12 @@ class _Attempt:
 
     def keep_within_cash(self, cash: float) -> None:
         """Trim purchases to the cash. Covering a short is never refused."""
-        if self._outlay(self.size).sum() <= cash:
-            return
-        allowed = np.where(self.buying, np.minimum(self.size, self.closable), self.size)
-        opening, outlay = self.size > allowed, self._outlay(allowed)
-        budget, prices = cash - float(outlay.sum()), self.price[opening]
 
-        def cost(shares: Floats) -> Floats:
-            return shares * prices + self.rules.fees(self.day, shares * prices, True)
+        def fees(shares: Floats) -> Floats:
+            return self.rules.fees(self.day, np.abs(shares) * self.price, self.buying)
 
-        allowed[opening] += trim((self.size - allowed)[opening], self.lots[opening], budget, cost)
-        if budget < 0:  # a sale that is worth less than its own fees must wait too
-            allowed[~self.buying & (outlay > 0)] = 0
-        self._cut(allowed, Reason.CASH)
+        affordable = within_cash(self.sign * self.size, self.orders.held, self.price, self.lots, cash, fees)
+        self._cut(np.abs(affordable), Reason.CASH)
 
     def fills(self) -> Fills:
         filled, price = self.sign * self.size, np.where(self.size, self.price, self.quote)
@@ -157,31 +149,6 @@ class _Attempt:
             self.orders.stocks, self.orders.held, self.sign * self.ordered, filled, price, fees, self.reason, slippage
         )
 
-    def _outlay(self, size: Floats) -> Floats:
-        amount = size * self.price
-        return self.sign * amount + self.rules.fees(self.day, amount, self.buying)
-
     def _cut(self, most: Floats, why: Reason) -> None:
         if np.count_nonzero(over := most < self.size):
             self.size[over], self.reason[over] = most[over], why
-
-
-def trim(size: Floats, lots: Lots, budget: float, cost: Callable[[Floats], Floats]) -> Floats:
-    """Shrink orders in proportion, in whole lots, until their `cost` is within `budget`."""
-    full = cost(size)
-    if full.sum() <= budget:
-        return size
-    if budget <= 0:
-        return np.zeros(len(size))
-    # A minimum commission does not shrink with its order, so it comes off the budget first.
-    fixed = cost(size * 1e-9).sum()
-    share = size * (max(budget - fixed, 0) / full.sum())
-    kept = lots.floor(share)
-    # Rounding down leaves half a lot of each stock in cash: spend it on the orders that came closest to another.
-    more = np.minimum(np.maximum(kept + lots.step, lots.least), size)
-    spent = cost(kept)
-    left, extra = budget - float(spent.sum()), (cost(more) - spent).tolist()
-    for order in np.argsort((more - share) / lots.step, kind="stable").tolist():
-        if extra[order] <= left:
-            kept[order], left = more[order], left - extra[order]
-    return kept

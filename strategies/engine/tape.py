@@ -9,7 +9,7 @@ import numpy as np
 from ...feeds.days import day_numbers
 from ...feeds.panel import Panel
 from ...support.arrays import Flags, Floats, Integers
-from .rules import NEW_LISTING_SESSIONS, MarketRules, boards
+from .rules import NEW_LISTING_SESSIONS, MarketRules
 
 # `adj_close / close` wobbles by this share, and by this much of a price, where both are given to many places.
 _NOISE = 1e-4
@@ -124,7 +124,7 @@ class Tape:
 
     @cached_property
     def _boards(self) -> Integers:
-        return boards(self.panel.symbols)
+        return self.rules.boards_of(self.panel.symbols)
 
     @cached_property
     def _listed(self) -> Integers:
