@@ -14,7 +14,7 @@ from ..support.errors import InputError
 from .files.prices import Rows
 from .findings import Finding, some_of
 from .limits import MAX_BARS, MAX_STOCKS, refuse_above
-from .settings import ReadingSettings
+from .reading_settings import ReadingSettings
 from .symbols import normalise_symbol, spelling_market
 
 Positions = NDArray[np.int32]

@@ -16,16 +16,12 @@ from .files.prices import Prices, Rows, read_prices
 from .files.sources import Source
 from .findings import Finding, findings_table, some_of
 from .grid import Grid, lay_out
+from .markets.built_in import MarketLike
 from .membership import member_days, overlapping_spells, read_members, read_sectors
 from .panel import BAR_COLUMNS, Panel
-from .settings import Market, ReadingSettings
+from .reading_settings import ReadingSettings
 from .symbols import normalise_symbol, spelling_market
 from .validation import validate
-
-_INDEX_NAMES = {
-    "sp500": r"\^?(GSPC|SPX|SP500|S&P ?500)",
-    "csi300": r"000300(\.S[HZ])?|399300\.SZ|(CSI|HS) ?300|沪深300",
-}
 
 
 def load_panel(
@@ -33,7 +29,7 @@ def load_panel(
     *,
     members: Source | None = None,
     sectors: Source | None = None,
-    market: Market = "other",
+    market: MarketLike = None,
     until: date | str | None = None,
     **reading: Any,
 ) -> Panel:
@@ -52,7 +48,7 @@ def load_panel(
 
 
 def build_panel(
-    bars: pd.DataFrame, members: Source | None = None, sectors: Source | None = None, *, market: Market = "other"
+    bars: pd.DataFrame, members: Source | None = None, sectors: Source | None = None, *, market: MarketLike = None
 ) -> Panel:
     """Validate and audit a long table of date, symbol and the `BAR_COLUMNS`, and perhaps is_st, split and dividend."""
     settings = ReadingSettings(market=market)
@@ -67,7 +63,7 @@ def build_panel(
     return _finish(grid, members, sectors, settings)
 
 
-def load_index(source: Source, market: Market = "other", **reading: Any) -> pd.Series:
+def load_index(source: Source, market: MarketLike = None, **reading: Any) -> pd.Series:
     """The closes of a published index, adjusted if the file has them so, under the index's name.
 
     Of several indices, `index_column` picks one; else the market's own is taken.
@@ -82,7 +78,7 @@ def load_index(source: Source, market: Market = "other", **reading: Any) -> pd.S
             name for name in names if name == normalise_symbol(settings.index_column, spelling_market(written, "other"))
         ]
     elif len(names) > 1:
-        names = [name for name in names if re.fullmatch(_INDEX_NAMES.get(market, ""), name)][:1]
+        names = [name for name in names if re.fullmatch(settings.market_record.index_names or "", name)][:1]
     if not names:
         raise InputError(f"{grid.source} holds {some_of(grid.symbols, 12)}. Pick one of them with --index-column.")
     values = {field: values[:, grid.symbols.isin(names)] for field, values in grid.values.items()}
@@ -92,6 +88,21 @@ def load_index(source: Source, market: Market = "other", **reading: Any) -> pd.S
     return pd.Series(grid.values["adj_close"][:, 0], index=grid.dates, name=name).dropna()
 
 
+def with_lists(panel: Panel, members: Source | None = None, sectors: Source | None = None, **reading: Any) -> Panel:
+    """The panel with these members or sectors in place of its own. `reading` is as for `load_panel`."""
+    settings = ReadingSettings(**reading)
+    market = spelling_market(panel.symbols, settings.market)
+    if sectors is not None:
+        panel = replace(panel, sectors=read_sectors(sectors, panel.symbols, market))
+    if members is None:
+        return panel
+    grid = Grid("the panel", panel.dates, panel.symbols, {"close": panel.close}, [])
+    member, dated = _membership(grid, members, settings)
+    kept = panel.findings[~panel.findings["kind"].isin(["survivorship", "overlap", "unpriced"])]
+    findings = [Finding(**row) for row in kept.to_dict("records")] + grid.findings  # type: ignore[misc]
+    return replace(panel, member=member, dated_membership=dated, findings=findings_table(findings))
+
+
 def _describe(prices: Prices) -> str:
     return str(prices) if isinstance(prices, str | Path) else "the DataFrame"
 
@@ -99,16 +110,7 @@ def _describe(prices: Prices) -> str:
 def _finish(grid: Grid, members: Source | None, sectors: Source | None, settings: ReadingSettings) -> Panel:
     validate(grid)
     market = spelling_market(grid.symbols, settings.market)
-    member: Flags = np.ones(grid.values["close"].shape, bool)
-    dated = False
-    if members is not None:
-        spells = read_members(members, market, date_order=settings.date_order)
-        member, absent = member_days(spells, grid.dates, grid.symbols)
-        dated = "end" in spells
-        grid.findings += [*overlapping_spells(spells), *unpriced_members(grid, member, absent)]
-    if not dated:
-        detail = "Membership is not dated, so stocks that failed may be missing: results have survivorship bias."
-        grid.findings.append(Finding("survivorship", "note", detail))
+    member, dated = _membership(grid, members, settings)
     barred = audit(grid, member)
     status = grid.values.pop("is_st", None)
     arrays: dict[str, Any] = grid.values
@@ -123,3 +125,18 @@ def _finish(grid: Grid, members: Source | None, sectors: Source | None, settings
         findings=findings_table(grid.findings),
         dated_membership=dated,
     )
+
+
+def _membership(grid: Grid, members: Source | None, settings: ReadingSettings) -> tuple[Flags, bool]:
+    market = spelling_market(grid.symbols, settings.market)
+    member: Flags = np.ones(grid.values["close"].shape, bool)
+    dated = False
+    if members is not None:
+        spells = read_members(members, market, date_order=settings.date_order)
+        member, absent = member_days(spells, grid.dates, grid.symbols)
+        dated = "end" in spells
+        grid.findings += [*overlapping_spells(spells), *unpriced_members(grid, member, absent)]
+    if not dated:
+        detail = "Membership is not dated, so stocks that failed may be missing: results have survivorship bias."
+        grid.findings.append(Finding("survivorship", "note", detail))
+    return member, dated

@@ -17,13 +17,14 @@ from .files.sources import Source, only_table
 from .files.table import Table
 from .findings import Finding, some_of
 from .limits import MAX_STOCKS, refuse_above
-from .settings import DateOrder, Market, ReadingSettings
+from .markets.built_in import MarketLike
+from .reading_settings import DateOrder, ReadingSettings
 from .symbols import normalise_symbol
 
 _STILL_IN = BLANKS | {"present", "current", "now", "today", "至今"}
 
 
-def read_members(source: Source, market: Market = "other", **reading: Any) -> pd.DataFrame:
+def read_members(source: Source, market: MarketLike = None, **reading: Any) -> pd.DataFrame:
     """Columns symbol, start and end: a member when ``start <= day < end``, with NaT for no bound.
 
     `source` holds such spells, a list for each date (date, symbol), or one plain list. Where it does not say who left,
@@ -80,7 +81,7 @@ def overlapping_spells(spells: pd.DataFrame) -> list[Finding]:
     return [Finding("overlap", "note", detail, symbol) for symbol in ordered["symbol"][ordered["start"] < reached]]
 
 
-def read_sectors(source: Source, symbols: pd.Index, market: Market = "other") -> pd.Series:
+def read_sectors(source: Source, symbols: pd.Index, market: MarketLike = None) -> pd.Series:
     """The sector of each of `symbols`; empty text where it is unknown."""
     table = only_table(source, SECTORS, "sectors")
     roles = _roles(table, SECTORS, ("symbol", "sector"))
@@ -129,7 +130,7 @@ def _texts(column: pa.ChunkedArray) -> list[str]:
     return [texts[row] for row in rows.tolist()]
 
 
-def _spelled(written: Sequence[str], market: Market, table: Table) -> list[str]:
+def _spelled(written: Sequence[str], market: MarketLike, table: Table) -> list[str]:
     refuse_above(5 * MAX_STOCKS, len(set(written)), "stocks", table.source)
     spellings = {symbol: normalise_symbol(symbol, market) for symbol in set(written)}
     return [spellings[symbol] for symbol in written]
@@ -155,7 +156,7 @@ def _read_days(table: Table, columns: dict[str, int], order: DateOrder | None) -
     return dict(zip(columns, np.split(days, len(columns)), strict=True))
 
 
-def _from_lists(table: Table, cells: Sequence[str], days: Days, market: Market) -> pd.DataFrame:
+def _from_lists(table: Table, cells: Sequence[str], days: Days, market: MarketLike) -> pd.DataFrame:
     """Each date's list holds until the next one. A cell may hold a whole list."""
     if np.isnat(days).any():
         raise InputError(f"{table.source} has no date for {cells[int(np.argmax(np.isnat(days)))][:40]}. Fill it in.")

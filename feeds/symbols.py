@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 
-from .settings import Market
+from .markets.built_in import CSI300, MarketLike, find_market
 
 _EXCHANGES = {
     **dict.fromkeys(("SH", "SS", "SHA", "SSE", "SHSE", "XSHG"), "SH"),
@@ -27,27 +27,29 @@ _FILE_NAME_FILLER = re.compile(
 
 
 @lru_cache(maxsize=2**16)
-def normalise_symbol(text: str, market: Market = "other") -> str:
-    """The symbol as clusterpick spells it. Only in `csi300` is a short number a code that lost its leading zeros."""
+def normalise_symbol(text: str, market: MarketLike = None) -> str:
+    """The symbol as clusterpick spells it. Only among A-shares is a short number a code that lost its leading zeros."""
     if _ALREADY_SPELLED.fullmatch(text):
         return text
     symbol = " ".join(unicodedata.normalize("NFKC", text).upper().split())
     symbol = "".join(filter(str.isprintable, symbol))
     symbol = re.sub(r'^="(.*)"$|^\'', r"\1", symbol)  # two ways to keep a code as text in a spreadsheet
     symbol = re.sub(r"^(\d+)\.0$|^(\d{1,3})[,. ](\d{3})$|^([A-Z]+)\.$", r"\1\2\3\4", symbol)  # 600519.0, 600,519
-    if market == "csi300":
+    a_shares = find_market(market).symbols == "a-shares"
+    if a_shares:
         symbol = re.sub(rf"^\d{{1,5}}(?=$|\.(?:{_EXCHANGE})$)", lambda code: code[0].zfill(6), symbol)
     if named := _CODE_WITH_EXCHANGE.fullmatch(symbol):
         return f"{named[2] or named[3]}.{_EXCHANGES[named[1] or named[4]]}"
-    if _BARE_A_SHARE.fullmatch(symbol) or (market == "csi300" and re.fullmatch(r"\d{6}", symbol)):
+    if _BARE_A_SHARE.fullmatch(symbol) or (a_shares and re.fullmatch(r"\d{6}", symbol)):
         return f"{symbol}.{_exchange_of(symbol)}"
     return _SHARE_CLASS.sub(r"\1.\2", _US_LISTING.sub("", symbol))
 
 
-def spelling_market(symbols: Iterable[str], market: Market) -> Market:
+def spelling_market(symbols: Iterable[str], market: MarketLike) -> MarketLike:
     """The market whose spelling applies: among A-shares, short numbers are A-shares too."""
     codes = (normalise_symbol(symbol) for symbol in symbols if not symbol.isalpha())
-    return "csi300" if market == "other" and any(code[-3:] in (".SH", ".SZ", ".BJ") for code in codes) else market
+    undecided = find_market(market).symbols == "any"
+    return CSI300 if undecided and any(code[-3:] in (".SH", ".SZ", ".BJ") for code in codes) else market
 
 
 def symbol_in_name(name: str) -> str:

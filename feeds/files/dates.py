@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ...support.errors import InputError
-from ..settings import DateOrder
+from ..reading_settings import DateOrder
 from .numbers import Where, distinct, is_text
 
 Days = NDArray[np.datetime64]

@@ -183,6 +183,6 @@ def _read_uneven_rows(text: Text, vocabulary: Vocabulary) -> Table:
         lines = (re.sub(r"(?i)\b(adj|prev) ", r"\1_", line).strip() for line in lines)
     rows = list(_checked(text.source, csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)))
     cut_off = rows and len(rows[-1]) < len(text.dialect.types) and not text.data.endswith((b"\n", b"\r"))
-    if vocabulary is PRICES and cut_off and any(map(is_date, rows[-1])):
+    if vocabulary.may_be_wide and cut_off and any(map(is_date, rows[-1])):
         raise InputError(f"{text.source} stops in the middle of row {len(rows)}. Export it again, or delete that row.")
     return table_from_rows(text.source, text.name, rows, vocabulary, separator)

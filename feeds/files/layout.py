@@ -53,7 +53,7 @@ def labelled(table: Table, columns: Sequence[str]) -> Table:
         return replace(table, labels=[_LETTERS.get(label, label) for label in table.labels])
     dated = [at for at, label in enumerate(table.labels) if is_date(label)]
     if len(dated) < len(table.labels) < 2 * len(dated):
-        return _turned_over(table, dated)
+        return turned_over(table, dated)
     return table
 
 
@@ -67,7 +67,7 @@ def find_layout(table: Table) -> Layout:
         # A folder may hold one such table for each field, as close.csv and us_volume.csv.
         named = map(role_of, (table.name, *reversed(re.split(r"[-_ ]", table.name, maxsplit=1))))
         field = next((role for role in named if role and role not in _KEYS), "close")
-        stocks = [(label, at) for at, label in enumerate(labels) if label and not _is_spare_index(label)]
+        stocks = [(label, at) for at, label in enumerate(labels) if label and not is_spare_index(label)]
         stocks = [(label, at) for label, at in stocks if field in FLAGS or not _holds_words(table.columns[at])]
         if twice := [label for label, count in Counter(label for label, _ in stocks).items() if count > 1]:
             raise InputError(f"{table.source} has more than one column for {some_of(twice)}. Keep one.")
@@ -101,7 +101,7 @@ def _date_column(table: Table) -> int:
     named = [at for row in ranked for (role, _), at in row if role == "date"]
     if named and table.labels[named[0]].lower() == "date":  # DAY and DT are stocks too, so they need a look
         return named[0]
-    blank = [at for at, label in enumerate(table.labels) if not label or _is_spare_index(label) or label[0] == "("]
+    blank = [at for at, label in enumerate(table.labels) if not label or is_spare_index(label) or label[0] == "("]
     blank.sort(key=lambda at: str(table.columns[at][0]).isdigit())  # row numbers can pass for serial dates
     corner = [0] if table.other_labels or role_of(table.labels[0]) else []
     found = next((at for at in (*named, *blank, *corner) if holds_dates(table.columns[at])), None)
@@ -187,7 +187,7 @@ def _is_wide(labels: Row, roles: dict[str, list[int]]) -> bool:
     """Whether the labels are symbols. LOW and OPEN are, but only among others that mean nothing else."""
     if "close" in roles or {"high", "low"} <= roles.keys():
         return False
-    stocks = [label for label in labels if label and not _is_spare_index(label)]
+    stocks = [label for label in labels if label and not is_spare_index(label)]
     known = [label for label in stocks if role_of(label)]
     return all(len(label) <= 4 and label.isascii() for label in known) and 2 * len(known) <= len(stocks)
 
@@ -200,7 +200,7 @@ def _holds_words(column: pa.ChunkedArray) -> bool:
     )
 
 
-def _is_spare_index(label: str) -> bool:
+def is_spare_index(label: str) -> bool:
     return bool(re.fullmatch(r"Unnamed: [\d.]+|index|level_\d|#|序号", label))
 
 
@@ -212,7 +212,7 @@ def _spread(row: Row) -> list[str]:
     return filled
 
 
-def _turned_over(table: Table, dated: list[int]) -> Table:
+def turned_over(table: Table, dated: list[int]) -> Table:
     symbols = find_roles(table.labels).get("symbol", sorted(set(range(len(table.labels))) - set(dated)))[0]
     texts, rows = distinct(table.columns[symbols])
     cells = pa.chunked_array([chunk for at in dated for chunk in table.columns[at].cast(pa.string()).chunks])

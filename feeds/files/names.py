@@ -9,7 +9,8 @@ from functools import lru_cache
 class Vocabulary:
     """Each role's labels, the surest first, in lower case and without spaces or punctuation."""
 
-    def __init__(self, **labels: str) -> None:
+    def __init__(self, *, may_be_wide: bool = False, **labels: str) -> None:
+        self.may_be_wide = may_be_wide  # whether a table may have symbols for labels
         self.roles = list(labels)
         self.meanings = {label: (role, rank) for role in labels for rank, label in enumerate(labels[role].split())}
 
@@ -34,6 +35,7 @@ def _adjusted(english: str, chinese: str) -> str:
 
 
 PRICES = Vocabulary(
+    may_be_wide=True,
     date=_DATE,
     symbol=_SYMBOL,
     name=_NAME,
@@ -75,6 +77,29 @@ SECTORS = Vocabulary(
     name=_NAME,
     sector="sector sectors gicssector sectorname industry industryname gicsindustry group 一级行业 申万一级行业 行业"
     " 所属行业 行业名称 板块",
+)
+VALUES = Vocabulary(
+    may_be_wide=True,
+    date=_DATE + " observationdate",
+    symbol=_SYMBOL,
+    name=_NAME,
+    value="value values score scores weight weights targetweight factor signal alpha prediction rate riskfree"
+    " 值 因子值 因子 得分 分数 权重 利率",
+)
+RECORDS = Vocabulary(
+    date="成交日期 filldate executiondate " + _DATE + " transactiondate activitydate rundate 发生日期 成交时间",
+    symbol=_SYMBOL,
+    side="side buysell action direction transactiontype transcode type 买卖标志 买卖方向 操作 方向 买卖 业务名称"
+    " 委托类别",
+    shares="filledqty filledquantity filled shares quantity qty position units size 成交数量 成交股数 成交量 股票余额"
+    " 证券数量 持仓数量 股份余额 当前持仓 持股数量 数量 股数",
+    price="fillprice filledavgprice tradeprice tprice executionprice price avgprice averageprice 成交价格 成交均价"
+    " 成交价 价格",
+    total_fees="totalfees 费用合计 总费用",
+    fees="fees fee commission commissions comm commfee feescomm ibcommission tax taxes stampduty stamptax transferfee"
+    " secfee regfee otherfees 手续费 佣金 净佣金 印花税 过户费 规费 交易规费 其他费 其他费用 其他杂费 费用"
+    " 经手费 证管费",
+    id="fillid tradeid executionid execid id 成交编号 成交序号",
 )
 
 _BRACKETED = re.compile(r"[(\[].*?[)\]]")

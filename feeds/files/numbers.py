@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ...support.arrays import Floats
 from ...support.errors import InputError
-from ..settings import DecimalMark
+from ..reading_settings import DecimalMark
 
 Key = TypeVar("Key")
 Where = Callable[[int], str]
@@ -41,7 +41,9 @@ _SPELLINGS: dict[DecimalMark, str] = {"point": _spelling(".", ","), "comma": _sp
 
 
 def is_number(text: str) -> bool:
-    return bool(_NUMBER.fullmatch(re.sub(_DECORATION, "", unicodedata.normalize("NFKC", text).lower())))
+    return bool(
+        _NUMBER.fullmatch(re.sub(_DECORATION, "", unicodedata.normalize("NFKC", text).lower().removesuffix("%")))
+    )
 
 
 def is_text(column: pa.ChunkedArray) -> bool:
@@ -59,6 +61,12 @@ def distinct(column: pa.ChunkedArray) -> tuple[list[str], NDArray[np.int32]]:
     if not used[:-1].all():  # a categorical column remembers values that it no longer holds
         rows = (np.cumsum(used, dtype=np.int32) - 1)[rows]
     return list(compress(texts, used)), rows
+
+
+def cell_texts(column: pa.ChunkedArray) -> list[str]:
+    """Every cell as trimmed text."""
+    texts, rows = distinct(column)
+    return [texts[row] for row in rows.tolist()]
 
 
 def read_flags(column: pa.ChunkedArray, where: Where, *, status: bool = False) -> Floats:

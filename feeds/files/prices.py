@@ -17,7 +17,7 @@ from ...support.errors import InputError
 from ...support.progress import track
 from ..findings import Finding
 from ..limits import MAX_BARS, MAX_STOCKS, refuse_above
-from ..settings import ReadingSettings
+from ..reading_settings import ReadingSettings
 from .dates import Days, read_dates
 from .layout import Layout, find_layout, labelled, refuse_fields_as_stocks
 from .names import FLAGS, PRICES, shares_per_unit

@@ -65,20 +65,20 @@ def frame_tables(frames: pd.DataFrame | pd.Series | Mapping[str, pd.DataFrame], 
     if not isinstance(frames, pd.DataFrame | pd.Series):
         raise InputError(f"The {what} should be a path or a pandas DataFrame, not {type(frames).__name__}.")
     refuse_above(MAX_BARS, len(frames), "rows", f"The {what} DataFrame")
-    frame = frames.to_frame(frames.name or what) if isinstance(frames, pd.Series) else frames
+    frame = frames.to_frame(what if frames.name is None else frames.name) if isinstance(frames, pd.Series) else frames
     return [table_from_frame(f"The {what} DataFrame", "", frame)]
 
 
-def only_table(source: Source, vocabulary: Vocabulary, what: str) -> Table:
-    """The table of a members or sectors file: of several sheets, the first with a header."""
+def only_table(source: Source, vocabulary: Vocabulary, what: str, *, may_be_empty: bool = False) -> Table:
+    """The one table of a file or DataFrame. Of several sheets, it is the first with a header and rows."""
     if not isinstance(source, str | Path):
         return frame_tables(source, what)[0]
     if Path(source).is_dir():
         raise InputError(f"--{what} takes a file, and {source} is a folder.")
-    tables = [table for table in read_files(list_files(Path(source)), vocabulary) if len(table)]
+    tables = [table for table in read_files(list_files(Path(source)), vocabulary) if len(table) or may_be_empty]
     if not tables:
         raise InputError(f"{source} has no rows. Fill it, or leave out --{what}.")
-    return max(tables, key=lambda table: bool(table.labels))
+    return max(tables, key=lambda table: (bool(table.labels), len(table) > 0))
 
 
 def _open_file(path: Path, vocabulary: Vocabulary) -> list[Table | Text]:

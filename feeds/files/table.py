@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from ...support.errors import InputError
 from .dates import is_date
-from .names import PRICES, Vocabulary, role_of
+from .names import Vocabulary, role_of
 from .numbers import is_number
 
 Row = Sequence[str]
@@ -56,7 +56,7 @@ class Table:
 def find_header(rows: Sequence[Row], vocabulary: Vocabulary) -> Header:
     """Tell titles, labels and units from the data, by the first rows of a file."""
     candidates, record = _rows_before_data(rows, vocabulary)
-    if vocabulary is not PRICES:
+    if not vocabulary.may_be_wide:
         best = max((row for row in candidates if not row.dates), key=lambda row: row.known, default=None)
         if best and best.known:
             return Header(best.at, best.at + 1)

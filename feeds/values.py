@@ -1,0 +1,202 @@
+"""Dated numbers that are not prices: scores, target weights and interest rates."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..support.arrays import Floats
+from ..support.errors import InputError
+from .files.dates import Days, holds_dates, is_date, read_dates
+from .files.layout import is_spare_index, turned_over
+from .files.names import VALUES, find_roles, role_of
+from .files.numbers import distinct, is_number, is_text, read_numbers
+from .files.sources import Source, only_table
+from .files.table import Table
+from .findings import some_of
+from .limits import MAX_BARS, MAX_STOCKS, refuse_above
+from .reading_settings import ReadingSettings
+from .symbols import normalise_symbol, spelling_market
+
+_SUMMARY_ROW = re.compile(r"(?i)totals?|sum|average|mean|合计|总计|平均")
+
+
+def read_values(source: Source, settings: ReadingSettings | None = None, what: str = "score") -> pd.DataFrame:
+    """Read a number for each stock and date, by the same rules as prices.
+
+    Args:
+        source: A file or DataFrame of `date,symbol,value` (the value may have any label if it is the only other
+            column), or with a column for each stock; or a Series indexed by date and symbol, in either order.
+        settings: Its market, date order and decimal mark are used.
+        what: The option that gave the source, for messages.
+
+    Returns:
+        Floats with ascending dates as the index and ascending symbols as the columns; NaN where there is no value.
+    """
+    settings = settings or ReadingSettings()
+    if isinstance(source, pd.Series):
+        source = source.rename("value")
+    table = _dated_table(source, what)
+    date = _date_column(table)
+    others = _other_columns(table, date)
+    symbol = None if table.in_levels else _symbol_column(table, others)
+    positions = others if symbol is None else [_value_column(table, [at for at in others if at != symbol])]
+    if not positions:
+        raise InputError(f"{table.source} has dates but no values. Give it the columns date, symbol and value.")
+    days, rows, numbers = _read_rows(table, date, positions, settings)
+    if symbol is None:
+        written = _stocks_in_header(table, positions)
+        stock = np.repeat(np.arange(len(positions)), len(rows))
+    else:
+        written, stock = distinct(table.columns[symbol].take(rows))
+        if "" in written and (nameless := (stock == written.index("")) & ~np.isnan(numbers[0])).any():
+            raise InputError(f"{table.where(int(rows[nameless.argmax()]))} has a value but no symbol. Fill it in.")
+    refuse_above(MAX_STOCKS, len(written), "stocks", table.source)
+    market = spelling_market(written, settings.market_record)
+    columns, symbols = pd.factorize(pd.Index([normalise_symbol(text, market) for text in written]), sort=True)
+    repeats = len(positions)
+    wide = _wide(
+        table, np.tile(days, repeats), np.tile(rows, repeats), columns[stock], symbols, np.concatenate(numbers)
+    )
+    return wide.drop(columns="", errors="ignore")
+
+
+def read_series(source: Source, settings: ReadingSettings | None = None, what: str = "risk-free") -> pd.Series:
+    """Read one number for each date, such as an interest rate.
+
+    Args:
+        source: A file or DataFrame with a column of dates and one of numbers, or a Series indexed by date.
+        settings: Its date order and decimal mark are used.
+        what: The option that gave the source, for messages.
+
+    Returns:
+        Floats by ascending date, without blank rows, under the column's label. Numbers are divided by 100 where the
+        cells or the label have a percent sign, and are otherwise as written.
+    """
+    table = _dated_table(source.rename("value") if isinstance(source, pd.Series) else source, what)
+    date = _date_column(table)
+    column = _value_column(table, _other_columns(table, date))
+    days, rows, (numbers,) = _read_rows(table, date, [column], settings or ReadingSettings())
+    label = pd.Index([table.labels[column] or "value"])
+    return _wide(table, days, rows, np.zeros(len(rows), np.intp), label, numbers).iloc[:, 0].dropna()
+
+
+def _dated_table(source: Source, what: str) -> Table:
+    table = only_table(source, VALUES, what)
+    if not len(table):
+        raise InputError(f"{table.source} has no rows. Fill it, or leave out --{what}.")
+    if not table.labels:
+        if isinstance(source, str | Path) and len(table.columns) > 3:
+            raise InputError(f"{table.source} has no header. Label its columns date, symbol and value.")
+        return replace(table, labels=[""] * len(table.columns))
+    dated = [at for at, label in enumerate(table.labels) if is_date(label) and not label[:6].isdigit()]
+    return turned_over(table, dated) if len(dated) < len(table.labels) <= 2 * len(dated) else table
+
+
+def _date_column(table: Table) -> int:
+    """The labelled one; else the first that holds dates. Short numbers come last, as they may be codes."""
+    named = find_roles(table.labels, VALUES).get("date", [])
+    candidates = [(at, True) for at in named]
+    candidates += [(at, numbers) for numbers in (False, True) for at in range(min(3, len(table.columns)))]
+    for at, numbers in candidates:
+        if holds_dates(table.columns[at], numbers):
+            return at
+    if named:
+        return named[0]  # so that the message shows the cell that is no date
+    raise InputError(f"{table.source} has no date column among {some_of(table.labels, 12)}. Label it date.")
+
+
+def _other_columns(table: Table, date: int) -> list[int]:
+    """All but the dates, row numbers and empty columns without a label."""
+    others = [at for at, label in enumerate(table.labels) if at != date and not is_spare_index(label)]
+    others = [at for at in others if table.labels[at] or any(distinct(table.columns[at])[0])]
+    labelled_date = bool(table.labels[date])
+    return [at for at in others if table.labels[at] or not labelled_date or at > date or len(others) <= 2]
+
+
+def _symbol_column(table: Table, others: Sequence[int]) -> int | None:
+    """None for a table with a column for each stock."""
+    roles = find_roles([table.labels[at] for at in others], VALUES)
+    for at in (others[found] for found in roles.get("symbol", roles.get("name", []))):
+        if len(others) <= 3 or "value" in roles or _holds_text(table.columns[at]):  # SID and TIC are stocks too
+            return at
+    if len(others) == 2 and (not table.labels[others[0]] or "value" in roles or _holds_text(table.columns[others[0]])):
+        return others[1] if roles.get("value") == [0] else others[0]
+    return None
+
+
+def _holds_text(column: pa.ChunkedArray) -> bool:
+    cells = [cell for cell in distinct(column[:1000])[0] if len(cell) > 0]
+    return bool(cells) and not any(map(is_number, cells))
+
+
+def _value_column(table: Table, candidates: Sequence[int]) -> int:
+    candidates = [at for at in candidates if table.labels[at]] or candidates
+    candidates = [at for at in candidates if role_of(table.labels[at], VALUES) not in ("name", "symbol")]
+    named = [at for at in candidates if table.labels[at].lower() == "value"]
+    numeric = [at for at in candidates if not _holds_text(table.columns[at]) or role_of(table.labels[at], VALUES)]
+    for choice in (named, candidates, numeric):
+        if len(choice) == 1:
+            return choice[0]
+    if not candidates:
+        raise InputError(f"{table.source} has no column of values. Add one, labelled value.")
+    labels = some_of(table.labels[at] for at in candidates)
+    raise InputError(f"{table.source} has several columns that could be the values: {labels}. Label one of them value.")
+
+
+def _stocks_in_header(table: Table, positions: Sequence[int]) -> list[str]:
+    """Where the header has two rows, as after `unstack`, the stocks are in the one that varies."""
+    headers = [[row[at] for at in positions] for row in (table.labels, *table.other_labels)]
+    written = max(headers, key=lambda labels: len(set(labels) - {""}))
+    if not all(written) or (len(written) == 1 and role_of(written[0], VALUES) == "value"):
+        raise InputError(f"{table.source} does not say which stock each value is for. Add a column labelled symbol.")
+    return written
+
+
+def _read_rows(
+    table: Table, date: int, positions: Sequence[int], settings: ReadingSettings
+) -> tuple[Days, np.ndarray, list[Floats]]:
+    """The days of the dated rows, their positions in the table, and each column's numbers on them."""
+    days = read_dates(table.columns[date], table.where, settings.date_order)
+    for row in np.flatnonzero(np.isnat(days)).tolist():
+        cell = str(table.columns[date][row].as_py() or "").strip()
+        has_value = any(is_number(str(table.columns[at][row].as_py())) for at in positions)
+        if has_value and cell != table.labels[date] and not _SUMMARY_ROW.fullmatch(cell):
+            raise InputError(f"{table.where(row)}: {cell[:40]!r} is not a date. Write it as 2020-01-31.")
+    rows = np.flatnonzero(~np.isnat(days))
+    if not len(rows):
+        raise InputError(f"{table.source} has no dated rows. Write the dates as 2020-01-31.")
+    columns = {at: table.columns[at].take(rows) for at in positions}
+    divisors: dict[int, Floats | float] = {at: 100.0 if "%" in table.labels[at] else 1.0 for at in positions}
+    for at, column in columns.items():
+        if is_text(column) and pc.any(in_percent := pc.ends_with(pc.utf8_rtrim_whitespace(column), "%")).as_py():
+            divisors[at] = np.where(in_percent.fill_null(False).to_numpy(), 100.0, divisors[at])
+            columns[at] = pc.utf8_rtrim(column, "% ")
+    numbers = read_numbers(
+        columns, lambda row: table.where(int(rows[row])), decimal=settings.decimal, separator=table.separator
+    )
+    return days[rows], rows, [numbers[at] / divisors[at] for at in positions]
+
+
+def _wide(
+    table: Table, days: Days, rows: np.ndarray, columns: np.ndarray, labels: pd.Index, values: Floats
+) -> pd.DataFrame:
+    """Put each value in its cell, and refuse two different ones for the same cell."""
+    session, dates = pd.factorize(days, sort=True)
+    refuse_above(MAX_BARS, len(dates) * len(labels), "dates times stocks", table.source)
+    wide = np.full((len(dates), len(labels)), np.nan)
+    known = ~np.isnan(values)
+    wide[session[known], columns[known]] = values[known]
+    kept = wide[session, columns]
+    if (differs := known & (kept != values)).any():
+        at = int(differs.argmax())
+        raise InputError(
+            f"{table.where(int(rows[at]))}: {labels[columns[at]]} has both {values[at]:.10g} and {kept[at]:.10g} for"
+            f" {days[at]}. Keep one."
+        )
+    return pd.DataFrame(wide, index=pd.DatetimeIndex(dates).as_unit("ns"), columns=labels)
