@@ -23,6 +23,8 @@ from .limits import MAX_BARS, MAX_STOCKS, refuse_above
 from .reading_settings import ReadingSettings
 from .symbols import normalise_symbol, spelling_market
 
+_HIGHEST_FRACTION = 0.3  # a series that passes this is in percent: 0.5 is far more likely 0.5% than 50%
+_PUBLISHED_IN_PERCENT = re.compile(r"(?i)DTB\d\w*|TB\dMS|DGS\d\w*|DFF|EFFR|FEDFUNDS|SOFR|.*(shibor|libor|percent).*")
 _SUMMARY_ROW = re.compile(r"(?i)totals?|sum|average|mean|合计|总计|平均")
 
 
@@ -66,24 +68,26 @@ def read_values(source: Source, settings: ReadingSettings | None = None, what: s
     return wide.drop(columns="", errors="ignore")
 
 
-def read_series(source: Source, settings: ReadingSettings | None = None, what: str = "risk-free") -> pd.Series:
-    """Read one number for each date, such as an interest rate.
+def read_rates(source: Source, settings: ReadingSettings | None = None) -> pd.Series:
+    """Read a file, DataFrame or Series of `date,rate` as yearly fractions, by ascending date and without blanks.
 
-    Args:
-        source: A file or DataFrame with a column of dates and one of numbers, or a Series indexed by date.
-        settings: Its date order and decimal mark are used.
-        what: The option that gave the source, for messages.
-
-    Returns:
-        Floats by ascending date, without blank rows, under the column's label. Numbers are divided by 100 where the
-        cells or the label have a percent sign, and are otherwise as written.
+    The rates are in percent if the cells or the label say so, if the label is that of a series published in percent
+    (such as DTB3), or if any is above 0.3. Otherwise they are fractions. `settings` gives date order and decimal mark.
     """
-    table = _dated_table(source.rename("value") if isinstance(source, pd.Series) else source, what)
+    table = _dated_table(source.rename("value") if isinstance(source, pd.Series) else source, "risk-free")
     date = _date_column(table)
     column = _value_column(table, _other_columns(table, date))
     days, rows, (numbers,) = _read_rows(table, date, [column], settings or ReadingSettings())
-    label = pd.Index([table.labels[column] or "value"])
-    return _wide(table, days, rows, np.zeros(len(rows), np.intp), label, numbers).iloc[:, 0].dropna()
+    rates = _wide(table, days, rows, np.zeros(len(rows), np.intp), pd.Index(["rate"]), numbers)["rate"].dropna()
+    if rates.empty:
+        raise InputError(f"{table.source} has dates but no rates. Fill them in, such as 0.02 for 2% a year.")
+    label = table.labels[column]
+    has_percent_sign = any("%" in text for text in (label, *distinct(table.columns[column])[0]))
+    if not has_percent_sign and (rates.abs().max() > _HIGHEST_FRACTION or _PUBLISHED_IN_PERCENT.fullmatch(label)):
+        rates /= 100
+    if rates.abs().max() > 1:
+        raise InputError(f"{table.source} has a rate of {rates.abs().max():.0%} a year. Give yearly rates, such as 2%.")
+    return rates
 
 
 def _dated_table(source: Source, what: str) -> Table:

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from clusterpick.feeds.records import read_fills, read_positions
-from clusterpick.feeds.values import read_series, read_values
+from clusterpick.feeds.values import read_rates, read_values
 from clusterpick.support import InputError
 from tests.kit.prices import written
 
@@ -70,13 +70,14 @@ def test_bad_values(text, message, tmp_path):
 @pytest.mark.parametrize(
     "text",
     [
-        "observation_date,DTB3\n2020-01-02,0.015\n2020-01-03,.\n2020-01-13,-0.002\n",
+        "observation_date,DTB3\n2020-01-02,1.5\n2020-01-03,.\n2020-01-13,-0.2\n",
+        "date,rate\n2020-01-02,0.015\n2020-01-13,-0.002\n",
         "日期;利率(%)\n20200113;-0,2\n20200102;1,5\n",
         "2020-01-02,1.5%\n2020-01-13,-0.2%\n",
     ],
 )
 def test_a_dated_series(text, tmp_path):
-    assert read_series(written(tmp_path, text)).to_dict() == pytest.approx({DAYS[0]: 0.015, DAYS[1]: -0.002})
+    assert read_rates(written(tmp_path, text)).to_dict() == pytest.approx({DAYS[0]: 0.015, DAYS[1]: -0.002})
 
 
 @pytest.mark.parametrize(
