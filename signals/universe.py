@@ -1,14 +1,18 @@
 """Which stocks may be clustered and ranked at a rebalance."""
 
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from ..feeds.panel import Panel, carry_forward
-from ..support.arrays import Floats, Integers
+from ..feeds.symbols import normalise_symbol, spelling_market
+from ..support.arrays import Flags, Floats, Integers
 from .schedule import Rebalance, Windows, windows
+from .scores.score import History
 from .settings import SignalSettings
 
 
@@ -23,35 +27,83 @@ class Universe:
 
     @classmethod
     def at(cls, panel: Panel, settings: SignalSettings, rebalance: Rebalance) -> Self:
-        """Eligible: a member that traded that day, is not ST or barred, and traded on enough of both windows."""
+        """The stocks that meet every condition of `conditions`."""
         seen = windows(panel.dates, settings, rebalance)
-        today = seen.observe.stop - 1
-        eligible = panel.member[today] & panel.traded[today] & ~panel.is_st[today] & ~panel.barred[today]
-        for window in (seen.train, seen.observe):
-            traded = panel.traded[window]
-            needed = max(round(settings.coverage * len(traded), 9), 1) if len(traded) else 0
-            eligible &= traded.sum(axis=0) >= needed
-        return cls(panel, rebalance, seen, np.flatnonzero(eligible))
+        return cls(panel, rebalance, seen, _meeting_all(panel, settings, seen))
+
+    def to_cluster(self, settings: SignalSettings) -> Self:
+        """The stocks that are fitted: those that would be eligible if the observation window were the gap.
+
+        So runs that differ only in their observation windows share their fits.
+        """
+        gap = slice(self.windows.train.stop, self.windows.observe.stop)
+        if gap == self.windows.observe:
+            return self
+        seen = replace(self.windows, observe=gap, scored=gap)
+        return replace(self, windows=seen, columns=_meeting_all(self.panel, settings, seen))
+
+    def left_out(self, settings: SignalSettings) -> pd.Series:
+        """By symbol, why each stock of the panel that is not eligible is not."""
+        reasons, met = zip(*conditions(self.panel, settings, self.windows), strict=True)
+        first_unmet = np.select([~flags for flags in met], reasons, "")
+        return pd.Series(first_unmet, self.panel.symbols, name="reason")[first_unmet != ""]
+
+    @cached_property
+    def symbols(self) -> pd.Index:
+        return self.panel.symbols.take(self.columns)
 
     @property
-    def symbols(self) -> pd.Index:
-        return self.panel.symbols[self.columns]
+    def training_rows(self) -> slice:
+        """The training window, after one earlier close so that its first session has a return."""
+        return slice(max(self.windows.train.start - 1, 0), self.windows.train.stop)
 
     def training_bars(self) -> Panel:
-        """The training window, after one earlier close so that its first session has a return."""
-        bars = self.panel.take(self._training_rows, self.columns)
+        bars = self.panel.take(self.training_rows, self.columns)
         return replace(bars, sectors=None, findings=bars.findings.iloc[:0])
 
     def training_closes(self) -> Floats:
         """The `last_adj_close` of `training_bars`, without copying the rest."""
-        return carry_forward(self.panel.adj_close[self._training_rows].take(self.columns, axis=1))
+        return carry_forward(self.panel.adj_close[self.training_rows].take(self.columns, axis=1))
 
-    @property
-    def _training_rows(self) -> slice:
-        return slice(max(self.windows.train.start - 1, 0), self.windows.train.stop)
+    def history(self, window: slice) -> History:
+        """What a score may see, with `window` to observe."""
+        return History(self.panel, self.windows.observe.stop - 1, self.columns, window)
 
     def observed_returns(self) -> Floats:
         """Total returns from the last close before the observation window to the signal's close."""
-        prices, observe = self.panel.last_adj_close, self.windows.observe
-        returns: Floats = prices[observe.stop - 1, self.columns] / prices[observe.start - 1, self.columns] - 1
-        return returns
+        return self.history(self.windows.observe).total_return()
+
+
+NOT_A_MEMBER = "not a member of the index"
+
+
+def conditions(panel: Panel, settings: SignalSettings, seen: Windows) -> Iterator[tuple[str, Flags]]:
+    """Each condition of being eligible: what is said of a stock that fails it, and which stocks meet it."""
+    today = seen.observe.stop - 1
+    yield NOT_A_MEMBER, panel.member[today]
+    if settings.exclude:
+        yield "excluded by --exclude", ~is_excluded(panel.symbols, settings.exclude)
+    yield "did not trade that day", panel.traded[today]
+    yield "under special treatment (ST)", ~panel.is_st[today]
+    yield "kept out by the data audit", ~panel.barred[today]
+    for name, window in (("training", seen.train), ("observation", seen.observe)):
+        traded = panel.traded[window]
+        needed = max(round(settings.coverage * len(traded), 9), 1) if len(traded) else 0
+        sessions = traded.sum(axis=0, dtype=np.int16)
+        yield f"traded on under {settings.coverage:.0%} of the {name} window", sessions >= needed
+
+
+def is_excluded(symbols: pd.Index, exclude: Collection[str]) -> Flags:
+    """Which of `symbols` are among `exclude`, in any spelling."""
+    return _is_excluded(tuple(symbols.tolist()), tuple(exclude))
+
+
+@lru_cache(maxsize=8)
+def _is_excluded(symbols: tuple[str, ...], exclude: tuple[str, ...]) -> Flags:
+    market = spelling_market(symbols, "other")
+    unwanted = {normalise_symbol(symbol, market) for symbol in exclude}
+    return np.array([normalise_symbol(symbol, market) in unwanted for symbol in symbols], bool)
+
+
+def _meeting_all(panel: Panel, settings: SignalSettings, seen: Windows) -> Integers:
+    return np.flatnonzero(np.logical_and.reduce([met for _, met in conditions(panel, settings, seen)]))

@@ -3,18 +3,27 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from ..feeds.panel import Panel
-from ..support.errors import InputError
+from ..support.arrays import Integers
+from .baskets import carry_baskets
 from .cache import FitCache
 from .clusters import adopt, fit_clusters
 from .fitting import Fit
 from .ranking import Signal
 from .schedule import Rebalance, period_rebalances, rebalance_at
+from .score_checks import check_signals
+from .scores.built_in import volatility
+from .scores.catalogue import open_score
+from .scores.score import Score
 from .settings import SignalSettings
 from .universe import Universe
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 
 def make_signals(
@@ -26,9 +35,17 @@ def make_signals(
     cache: FitCache | None = None,
     jobs: int | None = None,
 ) -> list[Signal]:
-    """A signal for each holding period from `start` to `end`; the first is taken at the last close before `start`.
+    """A signal for each holding period, oldest first. None uses a price from after its own close.
 
-    Without dates, the period runs from the first month with enough history to the last session.
+    Parameters
+    ----------
+    panel : The prices, with enough history before `start` for the training and observation windows.
+    start : The first day traded, so the first signal is at the last close before it. Else the first month that has
+        enough history.
+    end : The last day traded; else the last session.
+    settings : The score, the windows and the model; else the paper's.
+    cache : From `open_cache`, to keep fits between calls.
+    jobs : Workers for the fits; else one for each core.
     """
     return signals_for_each(panel, start, end, [settings or SignalSettings()], cache=cache, jobs=jobs)[0]
 
@@ -44,15 +61,19 @@ def signals_for_each(
 ) -> list[list[Signal]]:
     """`make_signals` for several settings at once, so that they share fits and workers."""
     walks = [_Walk(panel, period_rebalances(panel.dates, each, start, end), each) for each in variants]
-    return [_refuse_if_empty(signals) for signals in _take(walks, cache, jobs)]
+    fits = _fit(walks, cache, jobs)
+    return [walk.checked_signals(fits) for walk in walks]
 
 
 def signal_as_of(
     panel: Panel, as_of: date | str, settings: SignalSettings | None = None, *, cache: FitCache | None = None
 ) -> Signal:
-    """The signal at the last close on or before `as_of`, with windows that count back from the next day."""
-    rebalance = rebalance_at(panel.dates, pd.Timestamp(as_of))
-    return _refuse_if_empty([next_signal(panel, rebalance, settings or SignalSettings(), cache=cache)])[0]
+    """The signal at the last close on or before `as_of`, with windows that count back from the next day.
+
+    The other parameters are those of `make_signals`.
+    """
+    walk = _Walk(panel, [rebalance_at(panel.dates, pd.Timestamp(as_of))], settings or SignalSettings())
+    return walk.checked_signals(_fit([walk], cache, jobs=None))[0]
 
 
 def next_signal(
@@ -64,52 +85,86 @@ def next_signal(
     cache: FitCache | None = None,
 ) -> Signal:
     """One step of a walk forward. `fitted` is the signal of the last rebalance that was a refit."""
-    return _take([_Walk(panel, [rebalance], settings, fitted)], cache, jobs=None)[0][0]
+    walk = _Walk(panel, [rebalance], settings, fitted)
+    return next(walk.signals(_fit([walk], cache, jobs=None), open_score(settings, panel.symbols)))
 
 
 class _Walk:
-    """The rebalances of one setting. Between refits, stocks keep the clusters of the last one."""
+    """The rebalances of one setting. Between refits, stocks keep the peers of the last one."""
 
     def __init__(
         self, panel: Panel, rebalances: Sequence[Rebalance], settings: SignalSettings, fitted: Signal | None = None
     ) -> None:
-        self.settings = settings
+        self.panel, self.settings, self.fitted = panel, settings, fitted
+        self.recorded = SignalSettings(**settings.values_of(SignalSettings))
+        open_score(settings, panel.symbols)  # a bad file is refused before any training
         self.universes = [Universe.at(panel, settings, rebalance) for rebalance in rebalances]
-        self.known = pd.Series() if fitted is None else pd.Series(fitted.cluster, fitted.symbols)
+        self.to_cluster = {universe: self._to_cluster(universe) for universe in self._due_for_a_fit()}
 
-    def due_for_a_fit(self) -> Iterator[Universe]:
+    def checked_signals(self, fits: Mapping[Universe, Fit]) -> list[Signal]:
+        score = open_score(self.settings, self.panel.symbols)
+        signals = list(self.signals(fits, score))
+        check_signals(signals, self.settings, score, self.panel.symbols)
+        return signals
+
+    def signals(self, fits: Mapping[Universe, Fit], score: Score) -> Iterator[Signal]:
+        fitted = self.fitted
+        for universe in self.universes:
+            if universe in self.to_cluster:
+                clustered = self.to_cluster[universe]
+                fit = fits[clustered]
+                peers = self._peers(universe, clustered.symbols, fit.labels, fit.baskets)
+                signal = self._signal(universe, score, *peers, fit)
+            else:
+                assert fitted is not None  # or else it would be due for a fit
+                peers = self._peers(universe, fitted.symbols, fitted.cluster, fitted.baskets)
+                signal = self._signal(universe, score, *peers, None)
+            if universe.rebalance.refit:
+                fitted = signal
+            yield signal
+
+    def _due_for_a_fit(self) -> Iterator[Universe]:
         """The refits, and any rebalance none of whose stocks was clustered at the last refit."""
-        clustered = self.known.index
+        clustered = set() if self.fitted is None else set(self.fitted.names)
         for universe in self.universes:
             if universe.rebalance.refit:
-                clustered = universe.symbols
-            if universe.rebalance.refit or universe.symbols.intersection(clustered).empty:
+                clustered = set(universe.symbols.tolist())
+            if universe.rebalance.refit or clustered.isdisjoint(universe.symbols):
                 yield universe
 
-    def signals(self, fits: Mapping[Universe, Fit]) -> Iterator[Signal]:
-        known = self.known
-        for universe in self.universes:
-            fit, symbols = fits.get(universe), universe.symbols
-            labels = adopt(universe, known) if fit is None else fit.labels
-            if universe.rebalance.refit:
-                known = pd.Series(labels, symbols)
-            signal = Signal.from_returns(universe.rebalance.as_of, symbols, labels, universe.observed_returns())
-            first = universe.panel.dates[universe.windows.observe.start]
-            settings = SignalSettings(**self.settings.values_of(SignalSettings))
-            yield replace(signal, elbow=None if fit is None else fit.elbow, observed_from=first, settings=settings)
+    def _to_cluster(self, universe: Universe) -> Universe:
+        shared = universe.to_cluster(self.settings)
+        return shared if shared is universe or not set(shared.columns).isdisjoint(universe.columns) else universe
 
+    def _peers(
+        self, universe: Universe, known: pd.Index, labels: Integers, baskets: "csr_array | None"
+    ) -> tuple[Integers, "csr_array | None"]:
+        """The clusters and baskets of the `known` stocks, carried over to those of `universe`."""
+        baskets = baskets if self.settings.peers == "weighted" else None
+        if known is universe.symbols or known.equals(universe.symbols):
+            return labels, baskets
+        carried = None if baskets is None else carry_baskets(universe, known, baskets)
+        return adopt(universe, pd.Series(labels, known)), carried
 
-def _take(walks: Sequence[_Walk], cache: FitCache | None, jobs: int | None) -> list[list[Signal]]:
-    requests = [(universe, walk.settings) for walk in walks for universe in walk.due_for_a_fit()]
-    fitted = fit_clusters(requests, cache=cache, jobs=jobs, embeddings=False)
-    fits = {universe: fit for (universe, _), fit in zip(requests, fitted, strict=True)}
-    return [list(walk.signals(fits)) for walk in walks]
-
-
-def _refuse_if_empty(signals: list[Signal]) -> list[Signal]:
-    if not any(len(signal.symbols) for signal in signals):
-        raise InputError(
-            f"No stock is eligible on {signals[0].as_of:%Y-%m-%d}{' or later' * (len(signals) > 1)}. A stock must be "
-            "a member, trade that day, and have traded through both windows. Check --members, or lower --coverage."
+    def _signal(
+        self, universe: Universe, score: Score, labels: Integers, baskets: "csr_array | None", fit: Fit | None
+    ) -> Signal:
+        seen = universe.windows
+        values = score.values(universe.history(seen.scored))
+        if self.settings.ranked:
+            values = pd.Series(values).rank(pct=True).to_numpy()
+        as_of, observed = universe.rebalance.as_of, universe.observed_returns()
+        return replace(
+            Signal.from_values(as_of, universe.symbols, labels, values, observed, baskets),
+            volatility=volatility(universe.history(seen.observe)),
+            observed_from=self.panel.dates[min(seen.observe.start, seen.observe.stop - 1)],
+            elbow=None if fit is None else fit.elbow,
+            settings=self.recorded,
         )
-    return signals
+
+
+def _fit(walks: Sequence[_Walk], cache: FitCache | None, jobs: int | None) -> dict[Universe, Fit]:
+    requests = [(universe, walk.settings) for walk in walks for universe in walk.to_cluster.values()]
+    baskets = any(walk.settings.peers == "weighted" for walk in walks)
+    fits = fit_clusters(requests, cache=cache, jobs=jobs, embeddings=False, baskets=baskets)
+    return {universe: fit for (universe, _), fit in zip(requests, fits, strict=True)}

@@ -81,8 +81,8 @@ def check_books(settings: TradingSettings) -> None:
     for book in make_books(settings):
         if book.shorts and not MarketRules.of(settings).shorting:
             raise InputError(
-                f"The book {book.kind} sells short, which these rules do not allow. Drop it, or set shorting = true "
-                "under [rules] in the config file."
+                f"Short positions are not allowed under these rules, and the book {book.kind} has some. Drop it, or "
+                "set shorting = true under [rules] in the config file."
             )
 
 
@@ -130,6 +130,6 @@ def _trade_book(
     tape: Tape, signals: list[Signal], stops: pd.DatetimeIndex, settings: TradingSettings, book: Book
 ) -> tuple[Records, BrokerState, list[Target]]:
     broker = BasketBroker(tape, settings)
-    for_any_book = {"max_weight": settings.max_weight, "tranches": settings.tranches}
+    for_any_book = {name: getattr(settings, name) for name in ("max_weight", "tranches", "min_trade")}
     strategy = run_book(broker, stops, signals=signals, book=book, **for_any_book)
     return broker.records(book.name), broker.state(), strategy.targets

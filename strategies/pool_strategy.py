@@ -23,7 +23,7 @@ from .signal_sources import LearntSignals, ReadySignals
 
 DEFAULT_THRESHOLD = 0.06
 # These mean what they do in `TradingSettings`.
-_BOOK_PARAMETERS = ("top", "direction", "per_cluster", "buffer", "weights", "max_weight", "tranches")
+_BOOK_PARAMETERS = ("top", "direction", "per_cluster", "buffer", "weights", "max_weight", "tranches", "min_trade")
 
 
 class PoolStrategy(bt.Strategy):  # type: ignore[misc]
@@ -115,7 +115,7 @@ class PoolStrategy(bt.Strategy):  # type: ignore[misc]
         wanted = np.flatnonzero(target.weights)
         names = signal.names if target.symbols is signal.symbols else target.symbols.tolist()
         stocks = self._roster.locate([names[position] for position in wanted.tolist()])
-        basket = size_basket(portfolio, stocks, target.weights[wanted])
+        basket = size_basket(portfolio, stocks, target.weights[wanted], self._settings.min_trade)
         broker.submit_basket(basket)
         self.traded_signals.append(signal)
         self.targets.append(replace(target, unaffordable=basket.unaffordable) if basket.unaffordable else target)

@@ -34,6 +34,8 @@ class Holdings:
 
     def shares_of(self, signal: Signal) -> Floats:
         """The shares held of each of the signal's stocks."""
+        if self.symbols is signal.symbols:
+            return self.shares
         held = np.flatnonzero(self.shares)
         shares = dict(zip(self.symbols.take(held).tolist(), self.shares[held].tolist(), strict=True))
         return np.array([shares.get(symbol, 0.0) for symbol in signal.names])

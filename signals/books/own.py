@@ -9,6 +9,7 @@ import pandas as pd
 from ...support.errors import InputError
 from ..ranking import Signal
 from .book import Book, Holdings
+from .ready import ReadyWeights
 
 _RESERVED_NAMES = ("equal_weight", "date", "as_of", "year", "sessions")  # other columns of the tables of books
 
@@ -33,6 +34,8 @@ def own_book(given: object, name: str | None = None) -> Book:
     """`given` as a `Book`, under `name` if there is one."""
     if isinstance(given, Book):
         book = given if name is None else copy.copy(given)
+    elif isinstance(given, pd.DataFrame | pd.Series):
+        book = ReadyWeights(given)
     elif callable(given) and not isinstance(given, type):
         book = FunctionBook(given)
     else:

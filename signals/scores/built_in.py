@@ -1,7 +1,6 @@
 """The scores that have names. Each looks at the observation window, less its skipped end."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -46,10 +45,9 @@ def liquidity(history: History) -> Floats:
     return np.log(np.where(mean > 0, mean, np.nan))
 
 
-@dataclass(frozen=True, repr=False)
 class BuiltInScore(Score):
-    name: str
-    measure: Callable[[History], Floats]
+    def __init__(self, name: str, measure: Callable[[History], Floats]) -> None:
+        self.name, self.measure = name, measure
 
     def values(self, history: History) -> Floats:
         return self.measure(history)

@@ -1,0 +1,19 @@
+"""What a user may pass from Python as a score."""
+
+import pandas as pd
+
+from ..dated_table import DatedTable
+from .function import FunctionScore
+from .score import Score
+
+
+def own_score(given: object) -> Score | DatedTable:
+    if isinstance(given, Score | DatedTable):
+        return given
+    if isinstance(given, pd.DataFrame | pd.Series):
+        name = given.name if isinstance(given, pd.Series) else None
+        # A copy, so that what the user does to the table afterwards does not change a run.
+        return DatedTable(given.copy(), name if isinstance(name, str) and name else "table")
+    if callable(given) and not isinstance(given, type):
+        return FunctionScore(given)
+    raise ValueError("give a name, a file, a DataFrame, a Series by date and symbol, or a function")
