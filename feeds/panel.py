@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..support.arrays import Flags, Floats, Integers
+from ..support.errors import InputError
 from .markets.record import Market
 from .screening import Screened, screen
 from .screening import carry_forward as carry_forward
@@ -44,6 +45,8 @@ class Panel:
     simulated: bool = False
     delisting_return: Floats | None = None  # the return after a stock's last bar, on that bar's row, else NaN
     market: Market | None = None  # what the prices were loaded as, if that was said
+    read_as: tuple[str, ...] = ()  # for each header of the price files, what its columns were taken for
+    other_names: pd.DataFrame | None = None  # permanent ids and earlier tickers, by which member lists may name a stock
 
     def __post_init__(self) -> None:
         for values in self._arrays().values():
@@ -110,6 +113,13 @@ class Panel:
             return taken
         bars: dict[str, Any] = {name: np.where(doubted, np.nan, getattr(taken, name)) for name in BAR_COLUMNS}
         return replace(taken, **bars)
+
+    def wide(self, field: str = "adj_close") -> pd.DataFrame:
+        """One of the arrays, such as "close", "volume" or "last_adj_close", as a table of dates by symbols."""
+        values = getattr(self, field, None)
+        if not isinstance(values, np.ndarray):
+            raise InputError(f"These prices have no array called {field!r}. Choose one of {', '.join(self._arrays())}.")
+        return pd.DataFrame(values, self.dates, self.symbols, copy=False)
 
     def to_frame(self) -> pd.DataFrame:
         """One row for each bar: date, symbol and the `BAR_COLUMNS`."""
