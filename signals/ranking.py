@@ -49,6 +49,8 @@ class Signal:
     """The standard deviation of daily returns over the observation window."""
     observed_from: pd.Timestamp | None = None
     """The first session of the observation window."""
+    centrality: Floats | None = None
+    """How closely each stock moved with the rest of its cluster in training; NaN for one that joined it later."""
     baskets: "csr_array | None" = None
     """(stocks, stocks): the weights of each stock's peers, if peers are weighted."""
     elbow: np.ndarray | None = None

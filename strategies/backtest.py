@@ -12,7 +12,7 @@ import pandas as pd
 from ..feeds.array_feed import ClockFeed
 from ..feeds.panel import Panel
 from ..signals.books.book import Book
-from ..signals.books.catalogue import check_pool_sizes, make_books
+from ..signals.books.catalogue import check_dates, check_pool_sizes, make_books
 from ..signals.books.target import Target
 from ..signals.ranking import Signal, listed_signals
 from ..support.errors import InputError
@@ -53,6 +53,7 @@ def run_backtest(
     settings = settings_to_trade(settings or TradingSettings(), panel, signals)
     books = make_books(settings)
     check_pool_sizes(books, signals)
+    check_dates(books, signals)
     index = equal_weight_returns(holding_returns(panel, signals, settings.frictionless, end))
     tape = Tape.after(panel.take(slice(last + 1)), rows[0], MarketRules.of(settings))
     work = partial(_trade_book, tape, signals, panel.dates[[*rows, last]], settings)

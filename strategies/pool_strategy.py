@@ -11,7 +11,7 @@ import pandas as pd
 from ..feeds.feed_reader import FeedReader
 from ..signals.books.allocator import Allocator
 from ..signals.books.book import Holdings
-from ..signals.books.catalogue import make_books
+from ..signals.books.catalogue import make_books, on_books_dates
 from ..signals.books.target import Target
 from ..signals.ranking import Signal
 from ..signals.settings import SignalSettings
@@ -175,7 +175,7 @@ class PoolStrategy(bt.Strategy):  # type: ignore[misc]
         if not self._feeds.feeds:
             raise InputError("PoolStrategy has nothing to learn from. Add a feed for each stock, or give it signals.")
         preloaded = bool(self.cerebro._dopreload)
-        settings = SignalSettings(**options)
+        settings = on_books_dates(SignalSettings(**options), self._settings.books)
         return LearntSignals(self._feeds, settings, market, start, preloaded, self.p.sectors, self.p.cache)
 
 

@@ -1,15 +1,17 @@
 """``clusterpick backtest``."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from pydantic import Field
 
 from ...feeds.settings import DataSettings
 from ...signals.settings import SignalSettings
 from ...strategies.settings import TradingSettings
-from ..console import say, show_audit, show_table
+from ..console import say, show_table
+from ..keywords import with_keywords
 from ..settings import OutputSettings, PeriodSettings, WorkSettings, config_text
 
 if TYPE_CHECKING:
@@ -21,16 +23,19 @@ class BacktestSettings(DataSettings, PeriodSettings, SignalSettings, TradingSett
     verify: bool = Field(default=False, description="Work out sampled signals again from data cut at their dates.")
 
 
-def backtest(**options: Any) -> "Run":
-    """Train, rank, trade and study, with the command's options as keywords. Files are written only if `out` is given.
+@with_keywords
+def backtest(settings: BacktestSettings, data: "Data") -> "Run":
+    """Cluster, rank, trade and study. Each signal is taken at a close, and traded on the next session.
 
-    `prices`, `members` and `sectors` may be DataFrames, `prices` a `Panel`, and `index` a Series.
+    The keywords are the command's options. `prices`, `members` and `sectors` may be DataFrames, `prices` a `Panel`,
+    and `index` a Series. `score` may be a table or a function, and `books` may hold functions and tables of weights.
+
+    Returns
+    -------
+    Run
+        Its verdict, labels and tables. Files are written only if `out` is given.
     """
-    from ..data import Data, take_tables
-
-    tables = take_tables(options)
-    settings = BacktestSettings(**options)
-    return run_and_write(settings, Data(settings, tables), settings.out and settings.destination("backtest"))
+    return run_and_write(settings, data, settings.out and settings.destination("backtest"))
 
 
 def command(settings: BacktestSettings) -> None:
@@ -43,6 +48,7 @@ def command(settings: BacktestSettings) -> None:
 
 def run_and_write(settings: BacktestSettings, data: "Data", out: Path | None) -> "Run":
     from ...reports import study_run, write_run
+    from ...signals.books.catalogue import on_books_dates
     from ...signals.cache import open_cache
     from ...signals.ranking import elbows_to_frame
     from ...signals.schedule import period_rebalances
@@ -51,24 +57,34 @@ def run_and_write(settings: BacktestSettings, data: "Data", out: Path | None) ->
     from ...strategies.backtest import check_books, run_backtest
     from ...support.workers import on_scheduler
     from ..data import history_start
-    from ..facts import run_facts
+    from ..description import describe_command
 
+    settings = on_books_dates(settings, settings.books).for_score(settings.ranks_returns)
     check_books(settings)
     with on_scheduler(settings.scheduler):
         first = history_start(settings, settings.start)
         panel, index = data.panel(first, settings.end), data.index()
+        settings = settings.for_prices(panel)
+        check_books(settings)  # the prices may have decided the market
         rebalances = period_rebalances(panel.dates, settings, settings.start, settings.end)
         start, end = rebalances[0].first_day.date(), settings.end or panel.dates[-1].date()
         settings = settings.model_copy(update={"start": start, "end": end})
         signals = make_signals(panel, start, end, settings, cache=open_cache(settings.cache), jobs=settings.jobs)
-        facts = run_facts(panel, settings)
+        description = describe_command("backtest", panel, settings)
         if settings.verify:
             checked = verify_signals(signals, rebalances, settings, partial(data.panel_until, first))
-            facts["verified"] = [f"{day:%Y-%m-%d}" for day in checked]
+            description = replace(description, verified=tuple(f"{day:%Y-%m-%d}" for day in checked))
         result = run_backtest(panel, signals, settings, end=end, jobs=settings.jobs)
-    elbow = elbows_to_frame(signals)
     run = study_run(
-        panel, signals, result, settings, seed=settings.seed, index=index, facts=facts, elbow=elbow, jobs=settings.jobs
+        panel,
+        signals,
+        result,
+        settings,
+        seed=settings.seed,
+        index=index,
+        description=description,
+        elbow=elbows_to_frame(signals),
+        jobs=settings.jobs,
     )
     if out:
         write_run(run, out, config=config_text(settings), jobs=settings.jobs)
@@ -77,6 +93,7 @@ def run_and_write(settings: BacktestSettings, data: "Data", out: Path | None) ->
 
 def show_run(run: "Run", out: Path) -> None:
     from ...reports.pages.kit import decimal, percent, signed
+    from ..description import show_labels
 
     columns = {
         "book": ("Book", str),
@@ -88,7 +105,7 @@ def show_run(run: "Run", out: Path) -> None:
     show_table(
         run.summary[[]].assign(**{title: run.summary[name].map(show) for name, (title, show) in columns.items()})
     )
-    show_audit(run.audit)
-    if verified := run.facts.get("verified"):
+    show_labels(run.labels)
+    if verified := run.description.verified:
         say(f"Verified: the signals of {', '.join(verified)} are the same without later data.")
     say(f"{run.verdict}\nOpen {out / 'index.html'}")

@@ -6,7 +6,7 @@ from typing import Any
 from ...signals.settings import SignalSettings
 from ...strategies.settings import TradingSettings
 from ..console import say
-from ..settings import OutputSettings, PeriodSettings, WorkSettings
+from ..settings import OutputSettings, PeriodSettings, WorkSettings, marked_in_memory
 from .backtest import BacktestSettings, run_and_write, show_run
 
 
@@ -23,4 +23,6 @@ def command(settings: DemoSettings) -> None:
     backtest = BacktestSettings(**dict(settings) | defaults)
     out = backtest.destination("demo")
     say("Simulated market: planted groups, gaps and late listings, and no edge to find.")
-    show_run(run_and_write(backtest, Data(backtest, {"prices": simulate_market(seed=settings.seed)}), out), out)
+    tables = {"prices": simulate_market(seed=settings.seed)}
+    backtest = marked_in_memory(backtest, tables)
+    show_run(run_and_write(backtest, Data(backtest, tables), out), out)

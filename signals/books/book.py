@@ -64,6 +64,8 @@ class Book(ABC):
     """1 if it should lead its benchmark, and -1 if it should lag, as a pool of stocks to avoid does."""
     shorts: bool = False
     """True if it is known beforehand to sell short."""
+    dates: pd.DatetimeIndex | None = None
+    """The dates on which it has new weights, if it has its own. A backtest then rebalances on those."""
     threshold: float = float("nan")
     level: str = ""
     """What tells it from the others of its kind, such as ``0.06`` or ``top20``."""

@@ -16,6 +16,7 @@ class ReadyWeights(Book):
     """Each date's row is the whole portfolio from that close on. A stock that is blank in it is not held."""
 
     name = "weights"
+    dates: pd.DatetimeIndex
 
     def __init__(self, table: pd.DataFrame | pd.Series) -> None:
         self.table = read_values(table, what="books").dropna(how="all").fillna(0)
