@@ -21,7 +21,6 @@ from .brokers.basket_broker import BasketBroker
 from .engine.journal import Records
 from .engine.rules import MarketRules
 from .engine.state import BrokerState
-from .engine.tape import Tape
 from .period_returns import daily_returns, equal_weight_returns, holding_returns, place_signals
 from .pool_strategy import PoolStrategy
 from .result import EQUAL_WEIGHT, POSITION_COLUMNS, BacktestResult
@@ -55,8 +54,7 @@ def run_backtest(
     check_pool_sizes(books, signals)
     check_dates(books, signals)
     index = equal_weight_returns(holding_returns(panel, signals, settings.frictionless, end))
-    tape = Tape.after(panel.take(slice(last + 1)), rows[0], MarketRules.of(settings))
-    work = partial(_trade_book, tape, signals, panel.dates[[*rows, last]], settings)
+    work = partial(_trade_book, panel, signals, panel.dates[[*rows, last]], settings)
     workers = jobs if len(books) * len(signals) >= _BASKETS_WORTH_WORKERS else 1
     traded = list(run_jobs(work, books, total=len(books), label="Trading", workers=workers))
     return build_result(
@@ -128,9 +126,9 @@ def build_result(
 
 
 def _trade_book(
-    tape: Tape, signals: list[Signal], stops: pd.DatetimeIndex, settings: TradingSettings, book: Book
+    panel: Panel, signals: list[Signal], stops: pd.DatetimeIndex, settings: TradingSettings, book: Book
 ) -> tuple[Records, BrokerState, list[Target]]:
-    broker = BasketBroker(tape, settings)
+    broker = BasketBroker(panel, settings)
     for_any_book = {name: getattr(settings, name) for name in ("max_weight", "tranches", "min_trade")}
     strategy = run_book(broker, stops, signals=signals, book=book, **for_any_book)
     return broker.records(book.name), broker.state(), strategy.targets
