@@ -1,26 +1,58 @@
-"""Progress bars for long work. They show on a terminal only, and go when the work is done."""
+"""Progress of long work: a bar on a terminal or in a notebook, and now and then a plain line anywhere else."""
 
-from collections.abc import Iterable, Iterator
+import sys
+from collections.abc import Iterable, Iterator, Sized
 from contextvars import ContextVar
 from multiprocessing import parent_process
+from time import monotonic
 from typing import TypeVar
 
 Item = TypeVar("Item")
+
+# In a log, quick work stays silent, and each line waits twice as long as the one before.
+_FIRST_WAIT_SECONDS = 3
+_LONGEST_WAIT_SECONDS = 60
 
 _showing: ContextVar[bool] = ContextVar("showing", default=False)
 
 
 def track(items: Iterable[Item], label: str, total: int | None = None) -> Iterator[Item]:
-    """Yield `items` under a progress bar, unless an outer loop or the parent process already shows one."""
+    """Yield `items` and show progress on standard error, unless an outer loop or the parent process already does."""
+    if _showing.get() or parent_process() or sys.stderr is None:
+        yield from items
+        return
+    if total is None and isinstance(items, Sized):
+        total = len(items)
+    show = _with_bar if sys.stderr.isatty() or "ipykernel" in sys.modules else _with_lines
+    _showing.set(True)
+    try:
+        yield from show(items, label, total)
+    finally:
+        _showing.set(False)
+
+
+def _with_bar(items: Iterable[Item], label: str, total: int | None) -> Iterable[Item]:
     from rich import progress
     from rich.console import Console
 
-    console = Console(stderr=True)
-    if _showing.get() or parent_process() or not (console.is_terminal or console.is_jupyter):
-        yield from items
-        return
-    _showing.set(True)
-    try:
-        yield from progress.track(items, label, total, console=console, transient=True)
-    finally:
-        _showing.set(False)
+    return progress.track(items, label, total, console=Console(stderr=True), transient=True)
+
+
+def _with_lines(items: Iterable[Item], label: str, total: int | None) -> Iterator[Item]:
+    started = last_line = monotonic()
+    wait = _FIRST_WAIT_SECONDS
+    for done, item in enumerate(items, start=1):
+        yield item
+        now = monotonic()
+        if now - last_line >= wait and done != total:
+            print(f"{label}: {_how_far(done, total, now - started)}", file=sys.stderr, flush=True)
+            last_line = now
+            wait = min(2 * wait, _LONGEST_WAIT_SECONDS)
+
+
+def _how_far(done: int, total: int | None, seconds: float) -> str:
+    if total is None or done > total:
+        return f"{done:,} done"
+    left = seconds / done * (total - done)
+    time_left = f"{max(left, 1):.0f} s" if left < 120 else f"{left / 60:.0f} min"
+    return f"{done:,} of {total:,}, about {time_left} left"
