@@ -39,7 +39,7 @@ def build_cli() -> typer.Typer:
     known = {name for settings in classes for name in settings.model_fields}
     for words, command in COMMANDS.items():
         group, _, name = words.rpartition(" ")
-        groups.get(group, cli).command(name)(with_options(command, known))
+        groups.get(group, cli).command(name)(with_options(command, words.replace(" ", "_"), known))
     for name, commands in groups.items():
         cli.add_typer(commands, name=name)
     return cli

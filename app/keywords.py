@@ -15,8 +15,9 @@ from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
-from ..support.options import Options
+from ..support.options import Options, names_by_group
 from .settings import marked_in_memory
+from .unused import NEVER_USED, check_all_used
 
 Result = TypeVar("Result")
 
@@ -26,6 +27,12 @@ _TABLE_TYPES = {
     "members": ("pd.DataFrame",),
     "sectors": ("pd.DataFrame",),
     "index": ("pd.Series", "pd.DataFrame"),
+}
+# What the fields take whose own types do not say, since a function checks them.
+_CHECKED_TYPES = {
+    "score": ("str", "PathLike[str]", "pd.DataFrame", "pd.Series", "Callable[[Panel], Any]", "Score"),
+    "books": ("str", "Book", "pd.DataFrame", "Callable[..., Any]", "Sequence[Any]", "Mapping[str, Any]"),
+    "top": ("Sequence[int | str]", "int", "str", "None"),
 }
 
 
@@ -54,11 +61,12 @@ def with_keywords(function: Callable[..., Result]) -> Callable[..., Result]:
         arguments = dict(inspect.Signature(own).bind(*positional, **named).arguments)
         tables = take_tables(typed) if takes_tables else {}
         settings: Any = marked_in_memory(wanted(**typed), tables)
+        check_all_used(function.__name__, settings, typed)
         if takes_tables:
             arguments["data"] = Data(settings, tables)
         return function(settings=settings, **arguments)
 
-    _describe(run, own, wanted.model_fields, takes_tables=takes_tables)
+    _describe(run, own, _fields(wanted, NEVER_USED.get(function.__name__, ())), takes_tables=takes_tables)
     return run
 
 
@@ -70,12 +78,15 @@ def shows_keywords(
     def decorate(function: Callable[..., Result]) -> Callable[..., Result]:
         parameters = inspect.signature(function).parameters.values()
         own = [parameter for parameter in parameters if parameter.kind is not parameter.VAR_KEYWORD]
-        hidden = {*without, *(parameter.name for parameter in own)}
-        fields = {name: field for name, field in wanted.model_fields.items() if name not in hidden}
+        fields = _fields(wanted, [*without, *(parameter.name for parameter in own)])
         _describe(function, own, fields, takes_tables=takes_tables, show_defaults=False)
         return function
 
     return decorate
+
+
+def _fields(wanted: type[Options], without: Collection[str]) -> dict[str, FieldInfo]:
+    return {name: wanted.model_fields[name] for name in names_by_group(wanted) if name not in without}
 
 
 def _describe(
@@ -90,7 +101,7 @@ def _describe(
     keywords, lines = [], ["Other Parameters", "----------------"]
     for name, field in fields.items():
         tables = _TABLE_TYPES.get(name, ()) if takes_tables else ()
-        types = dict.fromkeys([*tables, *_accepted_types(field.annotation)])
+        types = dict.fromkeys([*tables, *(_CHECKED_TYPES.get(name) or _accepted_types(field.annotation))])
         annotation = Written(" | ".join(sorted(types, key=lambda text: text == "None")))
         default = field.default if show_defaults and field.default_factory is None else Written("...")
         keywords.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation))

@@ -1,22 +1,19 @@
-"""Settings that several commands share, and the config file."""
+"""Settings that several commands share, and how a run's settings are saved."""
 
 import datetime
-import os
-import tomllib
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, get_args
+from typing import Annotated, Any, TypeVar
 
 import tomli_w
 from pydantic import BeforeValidator, Field
 
-from ..support.errors import InputError
-from ..support.folders import check_destination
+from ..signals.settings import FROM_PYTHON
+from ..support.folders import usable_destination
 from ..support.options import Options
+from .config import plain_values
 
 Settings = TypeVar("Settings", bound=Options)
-
-IN_MEMORY = "(passed in memory)"
 
 
 def _parse_day(day: object) -> object:
@@ -52,52 +49,23 @@ class OutputSettings(Options):
     def destination(self, command: str) -> Path:
         """`out`, or a new folder named after the command and the time; checked before any long work."""
         out = self.out or Path("runs", f"{command}-{datetime.datetime.now():%Y%m%d-%H%M%S}")
-        check_destination(out)
-        return out
-
-
-def read_config(path: Path, wanted: type[Options], known: Collection[str]) -> dict[str, Any]:
-    """The values of `wanted` in a TOML file, with paths counted from the file's own folder.
-
-    Keys that are `known` to other commands are passed over, so one file serves them all.
-    """
-    try:
-        saved = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"Cannot read --config {path}: {error.strerror}.") from None
-    except ValueError as error:
-        raise InputError(f"--config {path} is not TOML in UTF-8: {error}. Put text in 'single quotes'.") from None
-    values = {}
-    for key, value in saved.items():
-        name = key.replace("-", "_")
-        if name in wanted.model_fields:
-            is_path = holds_path(wanted, name) and isinstance(value, str)
-            values[name] = path.parent / Path(value).expanduser() if is_path else value
-        elif name not in known:
-            raise InputError(
-                f"--config {path} sets {key!r}, which is not a setting. Check its spelling against --help."
-            )
-    return values
+        return usable_destination(out)
 
 
 def marked_in_memory(settings: Settings, tables: Mapping[str, Any]) -> Settings:
     """`settings` with a mark in place of the path of each table, so that their saved form cannot read other data."""
-    return settings.model_copy(update=dict.fromkeys(tables, Path(IN_MEMORY)))
+    marks = {name: Path(f"{FROM_PYTHON}{type(table).__name__}") for name, table in tables.items()}
+    return settings.model_copy(update=marks)
 
 
 def holds_path(settings: type[Options], name: str) -> bool:
-    annotation = settings.model_fields[name].annotation
-    return Path in (annotation, *get_args(annotation))
+    """Whether a setting is always a path, if it is given."""
+    return bool(settings.model_fields[name].annotation in (Path, Path | None))
 
 
 def repeatable(settings: Options) -> dict[str, Any]:
     """The settings that decide a result, as plain values, with absolute paths."""
-    incidental = {*WorkSettings.model_fields, *OutputSettings.model_fields}
-    values = settings.model_dump(mode="json", exclude_none=True, exclude=incidental, fallback=repr)
-    return {
-        name: os.fspath(Path(value).resolve()) if holds_path(type(settings), name) and value != IN_MEMORY else value
-        for name, value in values.items()
-    }
+    return plain_values(settings, without=[*WorkSettings.model_fields, *OutputSettings.model_fields])
 
 
 def config_text(settings: Options) -> str:

@@ -1,5 +1,6 @@
 """The base of every settings class. Each field is also a command-line option and a key of the config file."""
 
+import inspect
 from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
@@ -34,8 +35,23 @@ class Options(BaseModel):
         return {name: getattr(self, name) for name in part.model_fields}
 
 
+def flag(name: str) -> str:
+    """A setting's name as it is typed on the command line."""
+    return "--" + name.replace("_", "-")
+
+
+def names_by_group(settings: type[Options]) -> dict[str, str]:
+    """Each field's name, in the order for help, with the name of the base class that declares it."""
+    groups: dict[str, str] = {}
+    for group in settings.__mro__:
+        for name in inspect.get_annotations(group):
+            if name in settings.model_fields:
+                groups.setdefault(name, group.__name__.removesuffix("Settings"))
+    return groups
+
+
 def _explain(problem: Any) -> str:
-    option = "--" + str(problem["loc"][0]).replace("_", "-") if problem["loc"] else ""
+    option = flag(str(problem["loc"][0])) if problem["loc"] else ""
     if problem["type"] == "extra_forbidden":
         return f"There is no setting called {problem['loc'][-1]!r}. Check its spelling against --help."
     if problem["type"] == "missing":
