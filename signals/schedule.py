@@ -1,5 +1,6 @@
 """When signals are taken, and which sessions each one may look at."""
 
+import itertools
 from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -64,6 +65,25 @@ def rebalance_at(sessions: pd.DatetimeIndex, day: pd.Timestamp) -> Rebalance:
     if not sessions[0] <= day <= sessions[-1] + LONGEST_HOLIDAY:
         raise InputError(f"{day:%Y-%m-%d} is outside the prices, which run {_extent(sessions)}. Choose a date in them.")
     return Rebalance(sessions[sessions <= day][-1], day + DAY)
+
+
+def earlier_rebalances(
+    sessions: pd.DatetimeIndex, settings: SignalSettings, last: Rebalance, start: date | None
+) -> list[Rebalance]:
+    """Lone rebalances `hold` apart before `last`, oldest first, from `start` or as early as the history allows."""
+    count, unit = parse_span(settings.hold)
+    stop, found = int(sessions.searchsorted(last.as_of, side="right")), []
+    for steps in itertools.count(1):
+        row, first_day = _count_back(sessions, f"{count * steps}{unit}", stop, last.first_day)
+        if row < 1 or (start and sessions[row - 1] < pd.Timestamp(start)):
+            break
+        rebalance = Rebalance(sessions[row - 1], first_day)
+        try:
+            windows(sessions, settings, rebalance)
+        except _TooLittleHistoryError:
+            break
+        found.append(rebalance)
+    return list({rebalance.as_of: rebalance for rebalance in found if rebalance.as_of < last.as_of}.values())[::-1]
 
 
 def windows(sessions: pd.DatetimeIndex, settings: SignalSettings, rebalance: Rebalance) -> Windows:

@@ -15,6 +15,8 @@ from .schedule import Rebalance, Windows, windows
 from .scores.score import History
 from .settings import SignalSettings
 
+NOT_A_MEMBER = "not a member of the index"
+
 
 @dataclass(frozen=True, eq=False)
 class Universe:
@@ -48,6 +50,11 @@ class Universe:
         first_unmet = np.select([~flags for flags in met], reasons, "")
         return pd.Series(first_unmet, self.panel.symbols, name="reason")[first_unmet != ""]
 
+    def members_left_out(self, settings: SignalSettings) -> pd.Series:
+        """`left_out`, for the members of the index alone."""
+        reasons = self.left_out(settings)
+        return reasons[reasons != NOT_A_MEMBER]
+
     @cached_property
     def symbols(self) -> pd.Index:
         return self.panel.symbols.take(self.columns)
@@ -72,9 +79,6 @@ class Universe:
     def observed_returns(self) -> Floats:
         """Total returns from the last close before the observation window to the signal's close."""
         return self.history(self.windows.observe).total_return()
-
-
-NOT_A_MEMBER = "not a member of the index"
 
 
 def conditions(panel: Panel, settings: SignalSettings, seen: Windows) -> Iterator[tuple[str, Flags]]:

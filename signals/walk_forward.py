@@ -72,8 +72,21 @@ def signal_as_of(
 
     The other parameters are those of `make_signals`.
     """
-    walk = _Walk(panel, [rebalance_at(panel.dates, pd.Timestamp(as_of))], settings or SignalSettings())
-    return walk.checked_signals(_fit([walk], cache, jobs=None))[0]
+    rebalance = rebalance_at(panel.dates, pd.Timestamp(as_of))
+    return signals_at(panel, [rebalance], settings or SignalSettings(), cache=cache)[0]
+
+
+def signals_at(
+    panel: Panel,
+    rebalances: Sequence[Rebalance],
+    settings: SignalSettings,
+    *,
+    cache: FitCache | None = None,
+    jobs: int | None = None,
+) -> list[Signal]:
+    """A signal for each of `rebalances`, which are in order of date."""
+    walk = _Walk(panel, rebalances, settings)
+    return walk.checked_signals(_fit([walk], cache, jobs))
 
 
 def next_signal(
