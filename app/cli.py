@@ -11,7 +11,7 @@ import typer
 
 from ..support.errors import ClusterpickError
 from ..support.memory import REMEDY, is_out_of_memory, search_for_garbage_less
-from .commands import backtest, check, compare, demo, fetch, paper, pools, report, reproduce, sweep
+from .commands import backtest, check, compare, demo, fetch, paper, peers, pools, report, reproduce, sweep
 from .options import settings_class, with_options
 
 COMMANDS: dict[str, Callable[..., None]] = {
@@ -19,6 +19,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "backtest": backtest.command,
     "report": report.command,
     "pools": pools.command,
+    "peers": peers.command,
     "data fetch": fetch.command,
     "data check": check.command,
     "sweep": sweep.command,

@@ -19,7 +19,7 @@ _PRICE_FILE = ("columns", "where", "adjusted", "volume_unit")
 # The settings that a command inherits with the rest of their group and never reads. Its help leaves them out.
 NEVER_USED = {
     "pools": (*_SCHEDULE, *_PUBLISHED_INDEX, "buffer", "tranches", "fill", "min_trade", "risk_free"),
-    "peers": (*_SCHEDULE, *_PUBLISHED_INDEX, *_SCORING),
+    "peers": ("refit", "rebalance_on", *_PUBLISHED_INDEX, *_SCORING),
     "compare": (*_SCORING, *_PUBLISHED_INDEX),
     "sweep": _PUBLISHED_INDEX,
 }
@@ -62,7 +62,7 @@ def _unused(command: str, settings: Any) -> Iterator[tuple[tuple[str, ...], str]
         yield ("hold",), "--rebalance-on sets the dates"
 
     if command == "pools":
-        if "cash" not in settings.model_fields_set:
+        if settings.cash is None:
             yield ("frictionless", "rules"), "pools orders no shares without --cash"
     elif hasattr(settings, "books") and "books" not in getattr(settings, "grid", {}) and not settings.fills_pools:
         yield ("thresholds", "top"), "none of these books has pools"
