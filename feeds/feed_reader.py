@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import UTC, date
 from itertools import islice
 from typing import Any
@@ -16,6 +16,7 @@ from ..support.errors import InputError
 from .array_feed import ClockFeed
 from .days import dates_of, day_numbers
 from .panel import Panel
+from .stock_feeds import stock_feeds
 
 # The first line of each name that a feed has is read.
 _LINES = {
@@ -29,49 +30,58 @@ _LINES = {
     "member": ("member",),
 }
 _SPARE_DAYS = 2  # more than any time zone moves a date
+# A stamp is a float that may be 5 microseconds short of midnight. Backtrader ends a day 10 short of it.
+_ROUNDING = pd.Timedelta(microseconds=5)
 
 
 class FeedReader:
-    """The stocks among `datas`, in symbol order. Days are `date.toordinal` numbers, in the feeds' own time zone."""
+    """The stocks among `datas`, in symbol order. Days are `date.toordinal` numbers, in each feed's own time zone.
 
-    def __init__(self, datas: Sequence[Any]) -> None:
-        self._datas = datas
-        self._zone = datas[0]._tz or getattr(getattr(datas[0].p.dataname, "index", None), "tz", None)
-        named = {}
-        for number, feed in enumerate(feed for feed in datas if not isinstance(feed, ClockFeed)):
-            name = str(feed._name or f"feed{number:05}")
-            if name in named:
-                raise InputError(f"Two feeds are named {name}. Give each stock one feed, with its own name.")
-            if (feed._timeframe, feed._compression) != (bt.TimeFrame.Days, 1):
-                raise InputError(f"The feed {name} does not have daily bars. Resample it with cerebro.resampledata.")
-            named[name] = feed
-        self.symbols = pd.Index(sorted(named), dtype=str)
-        self.feeds = [named[name] for name in sorted(named)]
-        self._stamps = [feed.lines.datetime for feed in datas]
+    Feeds that are slower than daily are left alone. So are those that `exclude` names and, with `skip_benchmarks`,
+    those that one of Cerebro's observers or analyzers uses as its benchmark.
+    """
+
+    def __init__(self, datas: Sequence[Any], exclude: Collection[str] = (), *, skip_benchmarks: bool = False) -> None:
+        stocks = stock_feeds(datas, exclude, skip_benchmarks=skip_benchmarks)
+        self.symbols = pd.Index(sorted(stocks), dtype=str)
+        self.feeds = [stocks[name] for name in sorted(stocks)]
+        self._timekeepers = [*self.feeds, *(feed for feed in datas if isinstance(feed, ClockFeed))] or list(datas)
+        self._zones = {feed: zone for feed in datas if (zone := _zone_of(feed)) is not None}
         self._lines = [_find_lines(feed) for feed in self.feeds]
 
-    def day_of(self, stamp: float) -> int:
-        return int(stamp) if self._zone is None else int(bt.num2date(stamp, self._zone).toordinal())
+    def day_of(self, stamp: float, feed: Any = None) -> int:
+        """The day of one of Backtrader's time stamps, in the zone of `feed` or else of the first stock."""
+        zone = self._zones.get(self._timekeepers[0] if feed is None else feed) if self._zones else None
+        return int(stamp) if zone is None else int(bt.num2date(stamp, zone).toordinal())
 
     def today(self) -> int | None:
-        """The day of the newest bar, or None before the first."""
-        stamp = max([line[0] for line in self._stamps if line.lencount], default=None)
-        return None if stamp is None else self.day_of(stamp)
+        """The day of the newest bar of a stock or a clock, or None before the first."""
+        if self._zones:
+            return max(map(self.last_day, self._timekeepers)) or None
+        lines = [feed.lines.datetime for feed in self._timekeepers]
+        return int(max([line[0] for line in lines if line.lencount], default=0)) or None
 
     def last_day(self, feed: Any) -> int:
         """The day of the feed's current bar, or 0 before its first. Reading a price then would give its last."""
-        return self.day_of(feed.lines.datetime[0]) if len(feed.lines.datetime) else 0
+        return self.day_of(feed.lines.datetime[0], feed) if len(feed.lines.datetime) else 0
 
-    def is_complete(self, today: int) -> bool:
+    def is_complete(self, today: int, *, wait_for_live: bool = True) -> bool:
         """False while a feed still owes its bar for `today`: it has one queued, or it is live and had the last."""
         for feed in self.feeds:
-            if (day := self.last_day(feed)) < today:
-                stamps = feed.lines.datetime
-                if stamps.buflen() > len(stamps):
-                    if self.day_of(stamps[1]) == today:
-                        return False
-                elif feed.islive() and day >= self._session_before(today):
+            if (day := self.last_day(feed)) >= today:
+                continue
+            stamps = feed.lines.datetime
+            if stamps.buflen() > len(stamps):
+                queued = self.day_of(stamps[1], feed)
+                if day < queued < today:
+                    raise InputError(
+                        f"The bar of {feed._name or 'a feed'} for {date.fromordinal(queued)} is stamped later than "
+                        "another feed's next day. Give all the feeds the same time zone."
+                    )
+                if queued == today:
                     return False
+            elif wait_for_live and feed.islive() and day >= self._session_before(today):
+                return False
         return True
 
     def check_daily(self) -> None:
@@ -82,7 +92,7 @@ class FeedReader:
 
     def is_warming_up(self, today: int) -> bool:
         """True while today's bars are the history that a live feed replays before it goes live."""
-        return any(feed._laststatus == feed.DELAYED and self.last_day(feed) == today for feed in self._datas)
+        return any(feed._laststatus == feed.DELAYED and self.last_day(feed) == today for feed in self._timekeepers)
 
     def last_close(self, feed: Any) -> float:
         """The close of the feed's last bar that has one, or NaN."""
@@ -97,12 +107,12 @@ class FeedReader:
 
     def upcoming(self, today: int) -> Integers:
         """The later sessions of preloaded feeds. Only their dates leave this method."""
-        parts = [np.empty(0)]
+        parts = []
         for feed in self.feeds:
             stamps, closes = feed.lines.datetime, feed.lines.close
             ahead = slice(stamps.idx + 1, stamps.buflen())
             parts.append(np.asarray(stamps.array[ahead])[np.asarray(closes.array[ahead]) > 0])
-        days = np.unique(self._days(pd.unique(np.concatenate(parts))))
+        days = np.sort(pd.unique(self._days(parts)))
         return days[days > today]
 
     def panel(self, last: int, after: int = 0) -> Panel:
@@ -110,7 +120,7 @@ class FeedReader:
         blocks = [self._read(feed, lines, after) for feed, lines in zip(self.feeds, self._lines, strict=True)]
         stock = np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])
         bars = np.hstack(blocks)
-        day = self._days(bars[0])
+        day = self._days([block[0] for block in blocks])
         repeated = np.flatnonzero((np.diff(day) <= 0) & (np.diff(stock) == 0))
         if len(repeated):
             raise _out_of_order(self.symbols[stock[repeated[0]]], int(day[repeated[0]]))
@@ -147,16 +157,21 @@ class FeedReader:
             volume[np.nancumsum(volume) == 0] = np.nan
         return block
 
-    def _days(self, stamps: Floats) -> Integers:
-        if self._zone is None:
-            return stamps.astype(np.int64)
-        whole = stamps.astype(np.int64)
-        moments = dates_of(whole) + pd.to_timedelta(((stamps - whole) * 86_400_000).round(), unit="ms")
-        return day_numbers(moments.tz_localize(UTC).tz_convert(self._zone).tz_localize(None))
+    def _days(self, stamps_of_each: list[Floats]) -> Integers:
+        """The days of each stock's stamps, end to end."""
+        stamps = np.concatenate([np.empty(0), *stamps_of_each])
+        days = stamps.astype(np.int64)
+        for name, zone in {str(zone): zone for zone in self._zones.values()}.items():
+            in_zone = [str(self._zones.get(feed)) == name for feed in self.feeds]
+            bars = np.repeat(in_zone, [len(each) for each in stamps_of_each]).astype(bool)
+            time_of_day = pd.to_timedelta(((stamps - days)[bars] * 86_400_000_000).round(), unit="us")
+            moments = (dates_of(days[bars]) + time_of_day + _ROUNDING).tz_localize(UTC)
+            days[bars] = day_numbers(moments.tz_convert(zone).tz_localize(None))
+        return days
 
     def _previous_day(self, feed: Any) -> int:
         stamps = feed.lines.datetime
-        return self.day_of(stamps[-1]) if len(stamps) > 1 and stamps.idx > 0 else 0
+        return self.day_of(stamps[-1], feed) if len(stamps) > 1 and stamps.idx > 0 else 0
 
     def _session_before(self, today: int) -> int:
         return max((self._previous_day(feed) for feed in self.feeds if self.last_day(feed) == today), default=0)
@@ -166,6 +181,10 @@ def _out_of_order(name: str, day: int) -> InputError:
     return InputError(
         f"The bars of {name} repeat or go back at {date.fromordinal(day)}. Give each feed one bar a day, oldest first."
     )
+
+
+def _zone_of(feed: Any) -> Any:
+    return feed._tz or getattr(getattr(feed.p.dataname, "index", None), "tz", None)
 
 
 def _find_lines(feed: Any) -> list[Any]:

@@ -25,6 +25,7 @@ class OrderAdapter:
         self._strategy, self._broker, self._feeds = strategy, strategy.broker, feeds
         rules = MarketRules.of(settings)
         self._lots = rules.lots(feeds.symbols)
+        self._order_type = bt.Order.Close if settings.fill == "close" else bt.Order.Market
         self._guard = (
             BarGuard(self._broker, feeds, rules.unindexed_delist_after)
             if isinstance(self._broker, bt.BackBroker)
@@ -39,7 +40,8 @@ class OrderAdapter:
     def portfolio(self) -> Portfolio:
         shares = self._shares()
         prices = np.array([self._price(stock) for stock in range(len(shares))])
-        return Portfolio(self._feeds.symbols, shares, prices, self._broker.getvalue(), self._rebalanced)
+        value = self._broker.getvalue()
+        return Portfolio(self._feeds.symbols, shares, prices, value, self._rebalanced, self._lots, reserve=CASH_RESERVE)
 
     def submit_basket(self, basket: Basket) -> None:
         for order in self._orders.values():
@@ -51,13 +53,15 @@ class OrderAdapter:
         # An order that has yet to be cancelled may still fill, and must then be undone.
         self._targets[list(self._orders)] = (shares + changes)[list(self._orders)]
         self._reserve, self._sizing_due = CASH_RESERVE * self._broker.getvalue(), True
-        self._rebalanced = date.fromordinal(self._feeds.day_of(self._strategy.datetime[0]))
+        self._rebalanced = date.fromordinal(self._feeds.today() or 1)
 
     def work(self, today: int) -> None:
         """After each bar: see which orders have ended, and send what can now be sent."""
         for stock in [stock for stock, order in self._orders.items() if not order.alive()]:
             del self._orders[stock]
             self._sizing_due = True
+        for order in self._orders.values():
+            order.pannotated = None  # or a Close order that has waited through a halt gets the close from before it
         if self._sizing_due and self._feeds.is_complete(today):
             self._sizing_due = False
             self._send(today)
@@ -114,7 +118,8 @@ class OrderAdapter:
         feed, send = self._feeds.feeds[stock], self._strategy.buy if size > 0 else self._strategy.sell
         # A bar without a price must not become the order's own, nor the fill's under cheat-on-close.
         stale = {} if self._feeds.is_trading(feed, today) else {"price": self._price(stock), "coc": False}
-        self._orders[stock] = send(feed, size=abs(int(size) if size.is_integer() else size), day=today, **stale)
+        shares = abs(int(size) if size.is_integer() else size)
+        self._orders[stock] = send(feed, size=shares, exectype=self._order_type, day=today, **stale)
 
     def _price(self, stock: int) -> float:
         return self._feeds.last_close(self._feeds.feeds[stock])
@@ -128,6 +133,6 @@ class OrderAdapter:
         # Asking the stock broker about a feed makes it value that feed on every later bar.
         shares = np.zeros(len(self._targets))
         for feed, position in self._broker.positions.items():
-            if position.size:
+            if position.size and feed in self._stocks:  # a subclass may trade an excluded feed by itself
                 shares[self._stocks[feed]] = position.size
         return shares
