@@ -24,6 +24,7 @@ from .signal_sources import LearntSignals, ReadySignals
 DEFAULT_THRESHOLD = 0.06
 # These mean what they do in `TradingSettings`.
 _BOOK_PARAMETERS = ("top", "direction", "per_cluster", "buffer", "weights", "max_weight", "tranches", "min_trade")
+_BROKER_PARAMETERS = ("market", "calendar", "fill", "risk_free")
 
 
 class PoolStrategy(bt.Strategy):  # type: ignore[misc]
@@ -41,6 +42,7 @@ class PoolStrategy(bt.Strategy):  # type: ignore[misc]
     exclude : Feeds that are not stocks to trade, by name.
     start : The first day to trade on; else as early as the signals or the history allow.
     market, calendar : For lots and holidays; else the broker's, or what the feeds' names show.
+    fill, risk_free : A `BasketBroker` has its own. Of the two, any other broker can take only `fill`.
     sectors : By symbol, for ``model="sectors"``.
     cache : From `open_cache`, to keep fits between runs.
     earlier_targets : The `targets` of an earlier run of the same account, which tranches and buffers carry on from.
@@ -57,8 +59,7 @@ class PoolStrategy(bt.Strategy):  # type: ignore[misc]
         *((name, None) for name in _BOOK_PARAMETERS),
         ("signals", None),
         ("start", None),
-        ("market", None),
-        ("calendar", None),
+        *((name, None) for name in _BROKER_PARAMETERS),
         ("sectors", None),
         ("cache", None),
         ("earlier_targets", None),
@@ -145,16 +146,22 @@ class PoolStrategy(bt.Strategy):  # type: ignore[misc]
         return {name: value for name in names if (value := getattr(self.p, name)) is not None}
 
     def _trading_settings(self) -> TradingSettings:
-        options = self._given((*_BOOK_PARAMETERS, "market", "calendar"))
+        options = self._given((*_BOOK_PARAMETERS, *_BROKER_PARAMETERS))
         if self.p.threshold is not None:
             options["thresholds"] = (self.p.threshold,)
         brokers = getattr(self.broker, "settings", None)
-        if isinstance(brokers, TradingSettings):
-            options = {"market": brokers.market, "calendar": brokers.calendar, **options}
-        settings = TradingSettings(books=[self.p.book], **options).for_prices(self._feeds.symbols)
-        if isinstance(brokers, TradingSettings) and brokers.market not in (None, settings.market):
-            raise InputError("PoolStrategy and its broker were given different markets. Give it to the broker alone.")
-        return settings
+        if not isinstance(brokers, TradingSettings):
+            if self.p.risk_free:
+                raise InputError("This broker pays no interest. Use BasketBroker(risk_free=...) as the broker.")
+            return TradingSettings(books=[self.p.book], **options).for_prices(self._feeds.symbols)
+        options = {name: getattr(brokers, name) for name in _BROKER_PARAMETERS} | options
+        settings = TradingSettings(books=[self.p.book], **options)
+        for name in _BROKER_PARAMETERS:
+            if getattr(brokers, name) not in (None, getattr(settings, name)):
+                raise InputError(
+                    f"PoolStrategy's {name} is not its broker's. Give it to BasketBroker({name}=...) alone."
+                )
+        return settings.for_prices(self._feeds.symbols)
 
     def _make_allocator(self) -> Allocator:
         settings = self._settings.for_score(self._source.ranks_returns)
