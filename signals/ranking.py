@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from ..support.arrays import Floats, Integers
+from ..support.arrays import Flags, Floats, Integers
 from ..support.errors import InputError
 from .settings import SignalSettings
 
@@ -94,6 +94,14 @@ class Signal:
         """The same values, compared within other groups. `cluster` numbers them from 0."""
         scored = self.from_values(self.as_of, self.symbols, cluster, self.value, self.observed_return)
         return replace(scored, volatility=self.volatility, observed_from=self.observed_from, settings=self.settings)
+
+    def without(self, unwanted: Flags) -> Self:
+        """The signal less some of its stocks. The others keep their scores."""
+        if not unwanted.any():
+            return self
+        named = ((name, getattr(self, name)) for name in ("symbols", *_ARRAYS, "volatility", "centrality"))
+        kept: dict[str, Any] = {name: values[~unwanted] for name, values in named if values is not None}
+        return replace(self, baskets=None, **kept)
 
     @cached_property
     def names(self) -> list[str]:

@@ -176,9 +176,10 @@ class PoolStrategy(bt.Strategy):  # type: ignore[misc]
         start = None if self.p.start is None else pd.Timestamp(self.p.start)
         options, market = self._given(SignalSettings.model_fields), self._settings.market_record
         if self.p.signals is not None:
+            exclude = SignalSettings(exclude=options.pop("exclude")).exclude if "exclude" in options else ()
             if unused := [*options, *self._given(("sectors", "cache"))]:
                 raise InputError(f"PoolStrategy was given ready signals, so {unused[0]} has no use. Drop one.")
-            return ReadySignals(self.p.signals, market, start)
+            return ReadySignals(self.p.signals, market, start, exclude)
         if not self._feeds.feeds:
             raise InputError("PoolStrategy has nothing to learn from. Add a feed for each stock, or give it signals.")
         preloaded = bool(self.cerebro._dopreload)

@@ -4,7 +4,7 @@ A source says when a signal is due and then gives the latest one, so a strategy 
 """
 
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -19,6 +19,7 @@ from ..signals.cache import FitCache
 from ..signals.ranking import Signal, listed_signals
 from ..signals.schedule import DAY, Rebalance, earliest_start, schedule
 from ..signals.settings import SignalSettings
+from ..signals.universe import is_excluded
 from ..signals.walk_forward import next_signal
 from ..support.arrays import Integers
 from ..support.errors import InputError
@@ -28,8 +29,16 @@ from .period_returns import in_order
 class ReadySignals:
     """Signals made beforehand. Each is due from its own close."""
 
-    def __init__(self, signals: Iterable[Signal] | pd.DataFrame, market: Market, start: pd.Timestamp | None) -> None:
+    def __init__(
+        self,
+        signals: Iterable[Signal] | pd.DataFrame,
+        market: Market,
+        start: pd.Timestamp | None,
+        exclude: Collection[str],
+    ) -> None:
         ordered = in_order(listed_signals(signals))
+        if exclude:
+            ordered = [signal.without(is_excluded(signal.symbols, exclude)) for signal in ordered]
         self.ranks_returns = all(signal.ranks_returns for signal in ordered)
         earlier = 0 if start is None else sum(signal.as_of < start for signal in ordered)
         self._queue = deque((signal.as_of.toordinal(), signal) for signal in ordered[max(earlier - 1, 0) :])

@@ -1,0 +1,127 @@
+"""Scores and portfolios give the same result by every route."""
+
+import backtrader as bt
+import numpy as np
+import pandas as pd
+import pytest
+
+from clusterpick.app import backtest, pools
+from clusterpick.feeds import add_feeds, load_panel, simulate_market
+from clusterpick.signals import SignalSettings, make_signals
+from clusterpick.strategies import BasketBroker, PoolStrategy, TradingSettings, run_backtest
+from clusterpick.support import InputError
+from tests.kit.command_line import run_command
+
+ROWS = simulate_market(20, "2019-06-01", "2020-06-30", seed=4, messy=False).to_frame()
+PANEL = load_panel(ROWS)
+CLOSES = PANEL.wide()
+FACTOR = CLOSES.pct_change(10).iloc[10::5].round(6)
+LEARNING = {"model": "ward", "clusters": 4, "train": "3m", "observe": "1m"}
+START = "2020-01-01"
+PORTFOLIO = {"top": 4, "buffer": 2, "per_cluster": 2, "weights": "inverse-volatility", "max_weight": 0.3, "tranches": 2}
+
+
+def flags(options):
+    return [word for name, value in options.items() for word in (f"--{name.replace('_', '-')}", value)]
+
+
+def own_cerebro(broker=None, **parameters):
+    cerebro = bt.Cerebro(stdstats=False)
+    cerebro.setbroker(broker or BasketBroker(PANEL))
+    add_feeds(cerebro, PANEL)
+    cerebro.addstrategy(PoolStrategy, start=START, **parameters)
+    return cerebro
+
+
+def final_value(cerebro):
+    cerebro.run()
+    return cerebro.broker.getvalue()
+
+
+def test_the_command_python_and_a_cerebro_agree(tmp_path):
+    ROWS.to_csv(tmp_path / "prices.csv", index=False)
+    FACTOR.to_csv(tmp_path / "factor.csv", index_label="date")
+    options = {**LEARNING, **PORTFOLIO, "exclude": PANEL.symbols[3], "min_trade": 50_000, "max_age": "2w"}
+    run = backtest(prices=PANEL, score=FACTOR.stack(), books="buy", start=START, jobs=1, **options)
+    value = run.daily["value"].iloc[-1]
+    assert run.summary["book"].tolist() == ["buy_top4"]
+    assert PANEL.symbols[3] not in set(run.signals["symbol"])
+    assert final_value(own_cerebro(score=FACTOR, **options)) == pytest.approx(value)
+
+    files = {"prices": tmp_path / "prices.csv", "score": tmp_path / "factor.csv", "books": "buy", "start": START}
+    status, printed = run_command("backtest", *flags(options | files), "--jobs", 1, "--out", tmp_path / "run")
+    assert status == 0, printed
+    assert pd.read_csv(tmp_path / "run" / "daily.csv")["value"].iloc[-1] == pytest.approx(value)
+
+
+@pytest.mark.parametrize("score", [{"score": "volatility"}, {"ranked": True}])
+def test_other_scores_default_to_a_tenth_by_every_route(score):
+    signals = make_signals(PANEL, START, settings=SignalSettings(**LEARNING, **score), jobs=1)
+    for given in (signals, pd.concat([signal.to_frame() for signal in signals])):
+        result = run_backtest(PANEL, given, TradingSettings())
+        assert [book.name for book in result.books] == ["buy_top10pct", "sell_top10pct"]
+    value = result.daily.query("book == 'buy_top10pct'")["value"].iloc[-1]
+    assert final_value(own_cerebro(signals=signals)) == pytest.approx(value)
+    assert "pool_top10pct" in pools(prices=PANEL, **LEARNING, **score)
+
+
+def test_ready_weights_are_traded_on_their_own_dates():
+    a, b, c = PANEL.symbols[:3]
+    weights = pd.DataFrame({a: [0.5, np.nan], b: [0.25, 0.4], c: [np.nan, 0.6]}, ["2020-01-15", "2020-03-07"])
+    run = backtest(prices=PANEL, books={"mine": weights}, frictionless=True, jobs=1, **LEARNING)
+    first = CLOSES.loc["2020-03-09"] / CLOSES.loc["2020-01-15"]  # the 7th was a Saturday
+    second = CLOSES.iloc[-1] / CLOSES.loc["2020-03-09"]
+    expected = (0.5 * first[a] + 0.25 * first[b] + 0.25) * (0.4 * second[b] + 0.6 * second[c]) - 1
+    assert run.summary.set_index("book")["total_return"].to_dict() == pytest.approx({"mine": expected})
+
+
+def test_ready_weights_that_a_schedule_passes_over_are_counted(caplog):
+    weights = pd.DataFrame(0.1, CLOSES.index[-50:], PANEL.symbols[:5])
+    backtest(prices=PANEL, books=weights, hold="1m", jobs=1, **LEARNING)
+    assert "Only 2 of the 50 dates" in caplog.text
+    with pytest.raises(InputError, match="no prices for NOPE"):
+        backtest(prices=PANEL, books=weights.assign(NOPE=0.1), jobs=1, **LEARNING)
+
+
+def test_neutral_is_refused_where_shorting_is_forbidden():
+    a_shares = ROWS.replace({"symbol": {symbol: f"6000{n:02}.SH" for n, symbol in enumerate(PANEL.symbols)}})
+    with pytest.raises(InputError, match="neutral.*shorting = true"):
+        backtest(prices=a_shares, books="neutral", **LEARNING)
+
+
+def test_pools_lists_the_shares_to_buy(tmp_path):
+    ROWS.to_csv(tmp_path / "prices.csv", index=False)
+    options = {**LEARNING, "prices": tmp_path / "prices.csv", "top": 3, "cash": 30_000, "exclude": PANEL.symbols[0]}
+    table = pools(**options).set_index("symbol")
+    worth = table["shares_buy_top3"] * PANEL.wide("close").iloc[-1][table.index]
+    assert set(worth.index[worth > 0]) == set(table["score"].nlargest(3).index)
+    assert worth[worth > 0].to_numpy() == pytest.approx(10_000, rel=0.05)
+    assert worth.sum() <= 30_000
+    status, printed = run_command("pools", *flags(options), "--out", tmp_path / "pools")
+    assert (status, "Shares for buy_top3" in printed) == (0, True)
+    assert "excluded by --exclude" in (tmp_path / "pools" / "index.html").read_text(encoding="utf-8")
+
+
+def test_what_a_cerebro_cannot_honour_is_refused():
+    signals = make_signals(PANEL, START, settings=SignalSettings(**LEARNING), jobs=1)
+    with pytest.raises(InputError, match=r"BasketBroker\(fill="):
+        own_cerebro(signals=signals, fill="close").run()
+    with pytest.raises(InputError, match="no interest"):
+        own_cerebro(bt.BackBroker(), signals=signals, risk_free=0.02).run()
+    sized = own_cerebro(signals=signals)
+    sized.addsizer(bt.sizers.AllInSizer)
+    with pytest.raises(InputError, match="sizer"):
+        sized.run()
+    optimised = bt.Cerebro(maxcpus=1)
+    add_feeds(optimised, PANEL)
+    optimised.optstrategy(PoolStrategy, signals=signals)
+    with pytest.raises(InputError, match=r"\[signals\]"):
+        optimised.run()
+
+
+def test_ready_signals_leave_out_what_is_excluded():
+    signals = make_signals(PANEL, START, settings=SignalSettings(**LEARNING), jobs=1)
+    best, second = signals[0].scores.index[:2]
+    (strategy,) = own_cerebro(signals=signals, top=1, exclude=[best]).run()
+    first = strategy.targets[0]
+    assert first.symbols[first.weights > 0].tolist() == [second]
