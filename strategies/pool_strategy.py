@@ -68,7 +68,10 @@ class PoolStrategy(bt.Strategy):  # type: ignore[misc]
 
     def __init__(self, **unknown: Any) -> None:
         self._refuse_misuse(unknown)
-        self._feeds = FeedReader(self.datas)
+        self._exclude = SignalSettings(exclude=self.p.exclude).exclude if self.p.exclude else ()
+        learns = self.p.signals is None
+        # With ready signals the stocks need no feeds, so an excluded one is left out of the signals instead.
+        self._feeds = FeedReader(self.datas, self._exclude if learns else (), skip_benchmarks=learns)
         self._settings = self._trading_settings()
         self._source = self._signal_source()
         self._allocator = self._make_allocator()
@@ -94,7 +97,8 @@ class PoolStrategy(bt.Strategy):  # type: ignore[misc]
         self.next()  # Backtrader would wait for the youngest feed
 
     def next(self) -> None:
-        today = self._feeds.day_of(self.datetime[0])
+        if (today := self._feeds.today()) is None:
+            return  # so far only feeds that are not stocks have bars
         if today <= self._today:
             self._feeds.check_daily()
         self._today = today
@@ -175,11 +179,11 @@ class PoolStrategy(bt.Strategy):  # type: ignore[misc]
     def _signal_source(self) -> LearntSignals | ReadySignals:
         start = None if self.p.start is None else pd.Timestamp(self.p.start)
         options, market = self._given(SignalSettings.model_fields), self._settings.market_record
+        options.pop("exclude", None)
         if self.p.signals is not None:
-            exclude = SignalSettings(exclude=options.pop("exclude")).exclude if "exclude" in options else ()
             if unused := [*options, *self._given(("sectors", "cache"))]:
                 raise InputError(f"PoolStrategy was given ready signals, so {unused[0]} has no use. Drop one.")
-            return ReadySignals(self.p.signals, market, start, exclude)
+            return ReadySignals(self.p.signals, market, start, self._exclude)
         if not self._feeds.feeds:
             raise InputError("PoolStrategy has nothing to learn from. Add a feed for each stock, or give it signals.")
         preloaded = bool(self.cerebro._dopreload)

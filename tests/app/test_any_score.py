@@ -85,7 +85,7 @@ def test_ready_weights_that_a_schedule_passes_over_are_counted(caplog):
 
 def test_neutral_is_refused_where_shorting_is_forbidden():
     a_shares = ROWS.replace({"symbol": {symbol: f"6000{n:02}.SH" for n, symbol in enumerate(PANEL.symbols)}})
-    with pytest.raises(InputError, match="neutral.*shorting = true"):
+    with pytest.raises(InputError, match=r"neutral.*shorting = true"):
         backtest(prices=a_shares, books="neutral", **LEARNING)
 
 
