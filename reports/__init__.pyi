@@ -1,4 +1,5 @@
 from .description import Description as Description
+from .folder import compare_runs as compare_runs
 from .folder import load_run as load_run
 from .folder import redraw_run as redraw_run
 from .folder import write_run as write_run
@@ -6,12 +7,15 @@ from .run import Run as Run
 from .statistics.bootstrap import Luck as Luck
 from .statistics.bootstrap import joint_bootstrap as joint_bootstrap
 from .statistics.coherence import coherence as coherence
+from .statistics.coherence import variance_explained as variance_explained
 from .studies.backtest import study_run as study_run
 from .studies.compare import Comparison as Comparison
 from .studies.compare import compare_models as compare_models
+from .studies.peers import Peers as Peers
 from .studies.reproduce import Reproduction as Reproduction
 from .studies.reproduce import reproduce_paper as reproduce_paper
 from .studies.sweep import Sweep as Sweep
 from .study_folder import read_study as read_study
 from .study_folder import redraw_study as redraw_study
 from .study_folder import write_study as write_study
+from .tables import SideBySide as SideBySide

@@ -1,6 +1,6 @@
 """A `Run` as a folder of CSV files, JSON and pages, and back. Reading one never runs code from it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,15 +12,17 @@ from ..support.tables import read_csv, write_csv
 from ..support.workers import run_jobs
 from .description import Description
 from .format_1 import is_format_1, upgrade_run
+from .labels import numbered
 from .pages.overview import draw_overview
 from .pages.tearsheet import draw_sheet, sheet_for, sheet_path
 from .run import Run
 from .statistics.listings import audit_records
-from .tables import NEW_IN_FORMAT_2, table_names, table_path
+from .studies.side_by_side import side_by_side
+from .tables import NEW_IN_FORMAT_2, UNNAMED_INDEX, SideBySide, table_names, table_path
 
 _TEXT = (
     *("book", "symbol", "side", "reason", "kind", "severity", "detail", "sector", "fate", "horizon"),
-    *("level", "factor", "grouping", "sentence"),
+    *("level", "factor", "grouping", "sentence", "name", "centre"),
 )
 _FIGURES = ("verdict", "outcome", "sessions_per_year", "null_draws", "index_name")
 
@@ -52,7 +54,7 @@ def load_run(folder: Path | str) -> Run:
         tables["returns"] = tables["returns"].set_index("date")
         if is_old:
             tables = upgrade_run(tables, manifest["trading"]["direction"])
-            manifest["index_name"] = "Published index"
+            manifest["index_name"] = UNNAMED_INDEX
         return Run(
             settings=TradingSettings(**manifest["trading"]),
             description=Description.from_manifest(manifest),
@@ -73,6 +75,18 @@ def redraw_run(folder: Path | str, *, book: str | None = None, jobs: int | None 
     drawn = {name for name in run.summary["book"] if (folder / sheet_path(name)).exists()}
     with added_to_run_folder(folder) as draft, _refusing_damage(folder), _drawing(run, draft, books, drawn, jobs):
         return run
+
+
+def compare_runs(runs: Iterable[Run | Path | str] | Mapping[str, Run | Path | str]) -> SideBySide:
+    """Set finished runs, or their folders, side by side. `write_study` saves the result with its page.
+
+    A dict names the runs. Otherwise a folder goes by its own name, and a `Run` by its number.
+    """
+    if not isinstance(runs, Mapping):
+        runs = list(runs)
+        names = ["run" if isinstance(run, Run) else Path(run).resolve().name for run in runs]
+        runs = dict(zip(numbered(names), runs, strict=True))
+    return side_by_side({name: run if isinstance(run, Run) else load_run(run) for name, run in runs.items()})
 
 
 def _sheets_of(run: Run, book: str | None) -> list[str]:

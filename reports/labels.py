@@ -1,6 +1,7 @@
 """The warnings that a reader must see before trusting any figure. Every surface shows the ones made here."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from typing import Any
 
@@ -63,11 +64,76 @@ def audit_labels(findings: pd.DataFrame) -> Labels:
 
 def option_labels(options: Mapping[str, Any]) -> Labels:
     labels = {}
-    if "sectors" in _models(options):
+    if any(getattr(model, "hindsight", model == "sectors") for model in _models(options)):
         labels["Hindsight"] = "The sector labels are not dated, so clusters made from them use hindsight."
     if options.get("frictionless"):
         labels["Frictionless"] = "Orders fill at the signal's own close, without costs, lots or limits, as none could."
     return labels
+
+
+def book_labels(summary: pd.DataFrame) -> Labels:
+    """The books that were not portfolios for most of the run."""
+    books = [row for _, row in summary.iterrows()]
+    labels = {}
+    if idle := [f"{book['book']} ({book['mean_cash']:.0%})" for book in books if is_mostly_cash(book)]:
+        labels["Mostly cash"] = (
+            f"On average most of the account was in cash for {some_of(idle)}. Such a return says more about being "
+            "out of the market than about the picks."
+        )
+    if narrow := [book["book"] for book in books if is_one_stock(book)]:
+        labels["Mostly one stock"] = (
+            f"On average one stock was over two thirds of what was invested for {some_of(narrow)}. Such a return is "
+            "the story of a few stocks."
+        )
+    return labels
+
+
+def is_mostly_cash(book: pd.Series) -> bool:
+    """`book` is a row of a summary. One that is short the market is not in cash."""
+    return bool(book["mean_cash"] > 0.5 and not book["exposure"] < -0.5)
+
+
+def is_one_stock(book: pd.Series) -> bool:
+    return bool(book["largest_weight"] > 2 / 3)
+
+
+def unaffordable_label(unaffordable: pd.DataFrame, rebalances: int) -> Labels:
+    """For the book that lost most of its target to picks of which one lot cost too much, if that was over 1%."""
+    lost = unaffordable["weight"].abs().groupby(unaffordable["book"]).sum() / rebalances
+    if not (lost > 0.01).any():
+        return {}
+    picks = unaffordable.loc[unaffordable["book"] == lost.idxmax(), "symbol"]
+    return {
+        "Unaffordable picks": (
+            f"One lot cost too much for {lost.max():.0%} of what {lost.idxmax()} set out to hold, on average: most "
+            f"often {some_of(picks.value_counts().index)}. Raise --cash, or hold fewer stocks with --top."
+        )
+    }
+
+
+def unknown_worth_label(symbols: Iterable[str], summary: pd.DataFrame) -> Labels:
+    """It quotes the book that would change most, and the index."""
+    book = summary.iloc[int((summary["total_return"] - summary["return_at_nothing"]).abs().argmax())]
+    return {
+        "Positions of unknown worth": (
+            f"The prices of {some_of(symbols)} stop for good, and the data does not say what holders got, so they "
+            f"count at their last price. At nothing, {book['book']} would have returned "
+            f"{book['return_at_nothing']:+.2%} and not {book['total_return']:+.2%}, and the index "
+            f"{book['index_at_nothing']:+.2%} and not {book['index_return']:+.2%}."
+        )
+    }
+
+
+def misdated_label(score: str, horizon: str, ic: float) -> Labels:
+    """`horizon` is a column of a run's `ic`."""
+    span = "the holding period" if horizon == "hold" else f"the next {counted(int(horizon[:-1]), 'session')}"
+    return {
+        "Score may be misdated": (
+            f"The score ({score}) has a mean rank IC of {ic:+.2f} over {span}, which is too good to be true: honest "
+            "scores reach a few hundredths. It may be misdated, and know the future. Date each value by the close at "
+            "which it was first known."
+        )
+    }
 
 
 def labels_text(labels: Mapping[str, str]) -> str:
@@ -78,6 +144,16 @@ def labels_text(labels: Mapping[str, str]) -> str:
 def counted(number: int, noun: str) -> str:
     """Such as ``1 book`` or ``2 books``."""
     return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def numbered(names: Sequence[str]) -> list[str]:
+    """Names that repeat become ``table 1``, ``table 2`` and so on."""
+    counts, seen = Counter(names), Counter[str]()
+    distinct = []
+    for name in names:
+        seen[name] += 1
+        distinct.append(name if counts[name] == 1 else f"{name} {seen[name]}")
+    return distinct
 
 
 def _models(options: Mapping[str, Any]) -> list[Any]:

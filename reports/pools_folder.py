@@ -1,30 +1,59 @@
 """The folder of one date's clusters and pools."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+
+import pandas as pd
 
 from ..feeds.panel import Panel
-from ..signals.ranking import Signal, elbows_to_frame, pool_table
-from ..strategies.settings import TradingSettings
+from ..signals.books.book import Book
+from ..signals.books.target import Target
+from ..signals.cluster_names import name_clusters
+from ..signals.ranking import Signal, elbows_to_frame
 from ..support.files import write_text
 from ..support.folders import new_run_folder
 from ..support.tables import write_csv
-from .pages.pools import draw_pools, pools_section
-from .statistics.listings import audit_records, audit_table, pool_sizes, stock_sectors, with_data_facts
+from .description import Description
+from .pages.pools import draw_pools
+from .pages.stocks import StockTables
+from .statistics.listings import audit_records, audit_table, list_pools, stock_sectors
 
 
 def write_pools(
-    panel: Panel, signal: Signal, settings: TradingSettings, out: Path, *, facts: Mapping[str, Any], config: str
+    panel: Panel,
+    signal: Signal,
+    books: Sequence[Book],
+    targets: Mapping[str, Target],
+    out: Path | str,
+    *,
+    table: pd.DataFrame,
+    ineligible: pd.DataFrame,
+    shares: pd.DataFrame | None,
+    description: Description,
+    config: str,
 ) -> None:
-    """`facts` go into ``run.json``, and `config` is the text of ``config.toml``."""
-    facts, audit = with_data_facts(facts, panel), audit_table(panel)
-    signals, elbow = signal.to_frame(), elbows_to_frame([signal])
-    section = pools_section(pool_sizes([signal], settings), signals, stock_sectors(panel), elbow, settings)
-    with new_run_folder(out, {**facts, "audit": audit_records(audit)}) as draft:
-        write_csv(signals, draft / "signals.csv")
-        write_csv(pool_table(signal, settings.thresholds, settings.direction), draft / "pools.csv")
-        if elbow is not None:
-            write_csv(elbow, draft / "elbow.csv")
+    """Make `out` the folder of `signal`, whole or not at all.
+
+    `targets` holds each book's target by name, `table` is ``pools.csv``, and `config` the text of ``config.toml``.
+    """
+    elbow, audit = elbows_to_frame([signal]), audit_table(panel)
+    pools, members = list_pools([signal], books, {name: [target] for name, target in targets.items()})
+    tables = StockTables(
+        description=description,
+        direction=description.settings["direction"],
+        signals=signal.to_frame(),
+        pools=pools,
+        pool_members=members,
+        stocks=stock_sectors(panel),
+        elbow=pd.DataFrame() if elbow is None else elbow,
+        clusters=name_clusters([signal], panel.sectors),
+        ineligible=ineligible,
+    )
+    files = {"signals": tables.signals, "pools": table, "clusters": tables.clusters}
+    files |= {"ineligible": ineligible, "audit": audit}
+    files |= {name: rows for name, rows in (("elbow", elbow), ("shares", shares)) if rows is not None}
+    with new_run_folder(Path(out), description.to_manifest() | {"audit": audit_records(audit)}) as draft:
+        for name, rows in files.items():
+            write_csv(rows, draft / f"{name}.csv")
         write_text(draft / "config.toml", config)
-        write_text(draft / "index.html", draw_pools(section, signals, audit, settings, facts))
+        write_text(draft / "index.html", draw_pools(tables, signal.as_of, audit, shares))

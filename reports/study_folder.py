@@ -4,6 +4,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from pydantic import TypeAdapter
 
 from ..support.errors import InputError
@@ -13,17 +14,22 @@ from ..support.tables import read_csv, write_csv
 from .description import Description, audit_of
 from .format_1 import is_format_1, upgrade_summary
 from .pages.compare import draw_comparison
+from .pages.peers import draw_peers
 from .pages.reproduce import draw_reproduction
 from .pages.sweep import draw_sweep
 from .studies.compare import Comparison
+from .studies.peers import Peers
 from .studies.reproduce import Reproduction
 from .studies.sweep import Sweep, finish_sweep
 from .tables import table_names
 
-Study = Comparison | Reproduction | Sweep
+Study = Comparison | Peers | Reproduction | Sweep
 
-STUDIES: dict[str, type[Study]] = {"compare": Comparison, "reproduce": Reproduction, "sweep": Sweep}
-_TEXT = ("symbol", "model", "inputs", "chart", "size", "book", "kind", "level", "severity", "detail")
+STUDIES: dict[str, type[Study]] = {"compare": Comparison, "peers": Peers, "reproduce": Reproduction, "sweep": Sweep}
+_TEXT = (
+    *("symbol", "model", "inputs", "chart", "size", "book", "kind", "level", "severity", "detail"),
+    *("basket", "peer", "sector"),
+)
 _DATES = ("as_of", "train_start", "train_end", "date")
 
 
@@ -39,16 +45,21 @@ def write_study(study: Study, out: Path | str, *, config: str = "") -> None:
 
 
 def read_study(folder: Path | str) -> Study:
-    """What ``compare``, ``reproduce`` or ``sweep`` wrote to `folder`."""
+    """What ``compare``, ``peers``, ``reproduce`` or ``sweep`` wrote to `folder`."""
     folder = Path(folder)
     manifest = read_manifest(folder)
     if (kind := STUDIES.get(manifest.get("command", ""))) is None:
-        raise InputError(f"{folder} was not written by compare, reproduce or sweep. Name a folder that was.")
+        raise InputError(f"{folder} was not written by compare, peers, reproduce or sweep. Name a folder that was.")
     description = Description.from_manifest(manifest)
     text = (*_TEXT, *manifest.get("varied", ()))
+    if kind is Peers:  # whose clusters have names
+        text += ("cluster",)
 
     def read(name: str) -> Any:
-        return read_csv(folder / f"{name}.csv", text=text, dates=_DATES)
+        path = folder / f"{name}.csv"
+        if is_format_1(manifest) and path.name not in manifest["files"]:  # a table that came later
+            return pd.DataFrame()
+        return read_csv(path, text=text, dates=_DATES)
 
     if kind is Sweep and is_format_1(manifest):
         summary, varied = upgrade_summary(read("summary")), tuple(manifest["varied"])
@@ -75,4 +86,6 @@ def _figure_types(kind: type[Study]) -> dict[str, Any]:
 def _draw(study: Study) -> str:
     if isinstance(study, Sweep):
         return draw_sweep(study)
+    if isinstance(study, Peers):
+        return draw_peers(study)
     return draw_comparison(study) if isinstance(study, Comparison) else draw_reproduction(study)

@@ -10,10 +10,13 @@ from ..signals.selection import book_name
 from ..strategies.settings import TradingSettings
 from .description import Description
 
+UNNAMED_INDEX = "Published index"
 _MAIN_TABLES = ("returns", "summary", "signals", "weights", "orders", "holdings", "actions", "daily", "profits")
 
 NEW_IN_FORMAT_2 = {
     "weights": ("book", "as_of", "symbol", "weight"),
+    "unaffordable": ("book", "as_of", "symbol", "weight"),
+    "clusters": ("as_of", "cluster", "name", "centre", "sector", "size"),
     "profits": ("book", "as_of", "symbol", "profit", "costs"),
     "sector_profits": ("book", "as_of", "sector", "profit", "costs"),
     "cluster_profits": ("book", "as_of", "cluster", "profit", "costs"),
@@ -80,6 +83,10 @@ class RunTables:
     """as_of, level, threshold, eligible, buy, sell: the size of each pool."""
     pool_members: pd.DataFrame
     """as_of, level, symbol, side: the pools that were traded."""
+    clusters: pd.DataFrame
+    """as_of, cluster, name, centre, sector, size: each cluster, named after its most central stock."""
+    unaffordable: pd.DataFrame
+    """book, as_of, symbol, weight: the picks of which the account could not hold one lot."""
     periods: pd.DataFrame
     """as_of, then the excess return of each book in that holding period, as `p_value` tests it."""
     nulls: pd.DataFrame
@@ -145,7 +152,7 @@ class SweepTables:
     periods: pd.DataFrame
     """as_of, then each trial's excess return in that period of the longest hold."""
     choices: pd.DataFrame
-    """as_of, trial, return, benchmark, hindsight: what the best trial so far went on to earn, and the best overall."""
+    """as_of, trial, return, benchmark, hindsight: what the best trial so far went on to earn, and the best one."""
     growth: pd.DataFrame
     """date, chosen, hindsight, benchmark: `choices` as growth from 1, at the end of each period."""
     audit: pd.DataFrame
@@ -174,6 +181,26 @@ class SweepTables:
 
     def name(self, trial: int) -> str:
         return trial_name(self.summary.iloc[trial], self.varied)
+
+
+@dataclass(frozen=True, eq=False)
+class SideBySide:
+    """Several runs. Each table is saved as the CSV of its name."""
+
+    description: Description
+    runs: pd.DataFrame
+    """run, market, start, end, verdict."""
+    settings: pd.DataFrame
+    """setting, then a column of text for each run: only the settings in which they differ."""
+    summary: pd.DataFrame
+    """run, then the columns of each run's own summary."""
+    growth: pd.DataFrame
+    """run, book, date, growth: each book and the equal-weight index, from 1 at the run's first signal."""
+
+    @property
+    def labels(self) -> Mapping[str, str]:
+        """What a reader must know before trusting any figure: a short name, and its explanation."""
+        return self.description.labels
 
 
 def table_names(kind: type) -> list[str]:
@@ -219,6 +246,5 @@ def drawdowns(returns: pd.DataFrame) -> pd.DataFrame:
 
 
 def list_books(settings: TradingSettings) -> pd.DataFrame:
-    """The `kind` and `threshold` of each book, indexed by its name."""
     books = {book_name(kind, level): (kind, level) for kind in settings.books for level in settings.thresholds}
     return pd.DataFrame(list(books.values()), pd.Index(list(books), name="book"), ["kind", "threshold"])

@@ -1,58 +1,59 @@
-"""What each book earned beyond its benchmark in each holding period: the numbers that the verdict on luck tests."""
+"""What each book's picks earned beyond the index in each holding period: the numbers that the verdict on luck tests.
 
-from collections.abc import Sequence
+Holding cash while the market falls is not picking well, so the index is held at the book's own exposure.
+"""
 
 import numpy as np
 import pandas as pd
 
-from ...signals.selection import select_pools, target_weights
-from ...strategies.period_returns import HoldingPeriod
-from ...strategies.result import EQUAL_WEIGHT
-from ...strategies.settings import TradingSettings
 from ...support.arrays import Floats
-from ..tables import list_books
+from .accounts import Accounts
+from .grid import PeriodGrid
 
 
-def period_excess(returns: pd.DataFrame, periods: Sequence[HoldingPeriod], settings: TradingSettings) -> pd.DataFrame:
-    """A row for each holding period, by `as_of`, and a column for each book.
+def period_excess(grid: PeriodGrid, accounts: Accounts) -> pd.DataFrame:
+    """A row for each whole holding period, by `as_of`, and a column for each book.
 
-    It is the account's return less the index's, or for `long_short` the account's own. Costs and idle cash would help
-    `sell` to lag, so its column is the pool's return before costs less the index's, and 0 while the pool is empty.
+    It is the account's return less `matched_returns`. Costs would help a book that is meant to lag, so such a book's
+    column is `target_excess`. A stub at the end is added to the period before it.
     """
-    books = list_books(settings)
-    as_of = signal_dates(periods)
-    earned = (1 + returns).groupby(period_of(returns.index, as_of)).prod().reindex(as_of) - 1
-    excess = earned[books.index] - np.outer(earned[EQUAL_WEIGHT], books["kind"] != "long_short")
-    sell = (books["kind"] == "sell").to_numpy()
-    if sell.any():
-        pools = np.array([period.earned @ excess_weights(period.signal.score, settings) for period in periods])
-        excess.loc[:, sell] = pools[:, sell]
-    return excess.rename_axis(columns=None)
+    excess = grid.compound(accounts.returns) - grid.compound(matched_returns(grid, accounts))
+    excess = np.where(accounts.hoped_signs > 0, excess, target_excess(grid, accounts))
+    whole = grid.whole_periods
+    return pd.DataFrame(np.add.reduceat(excess, np.arange(whole)), grid.as_of[:whole], list(accounts.names))
 
 
-def hoped_signs(settings: TradingSettings) -> Floats:
-    """For each book, 1 if the rule expects it to lead and -1 if to lag. Excess return times this is its edge."""
-    return np.array([-1.0 if kind == "sell" else 1.0 for kind in settings.books for _ in settings.thresholds])
+def target_excess(grid: PeriodGrid, accounts: Accounts) -> Floats:
+    """(periods, books): the return of the target weights before costs, less the index's at the same exposure."""
+    index = (grid.index_weights * grid.earned).sum(axis=1, keepdims=True)
+    over = {"index": grid.earned - index, "cash": grid.earned}
+    excess = [np.einsum("ps,ps->p", grid.weights[book.name], over[book.benchmark]) for book in accounts.books]
+    return np.column_stack(excess)
 
 
-def book_weights(score: Floats, settings: TradingSettings) -> Floats:
-    """Target weights, (stocks, books)."""
-    pools = [select_pools(score, threshold, settings.direction) for threshold in settings.thresholds]
-    return np.column_stack([target_weights(pool, kind) for kind in settings.books for pool in pools])
+def matched_returns(grid: PeriodGrid, accounts: Accounts) -> Floats:
+    """(sessions, books): what each account would have made with the index in place of its picks.
+
+    For a book that is measured against cash, it is the return on cash.
+    """
+    interest = accounts.share_of_opening(accounts.interest)
+    with_index = _index_at_own_exposure(grid, accounts) + interest
+    # An account that is all cash matches itself, however its interest was rounded.
+    is_active = accounts.long + accounts.short + accounts.traded > 0
+    with_cash = np.where(is_active, accounts.cash_rate[:, None], interest)
+    return np.where(accounts.against_index, with_index, with_cash)
 
 
-def excess_weights(score: Floats, settings: TradingSettings) -> Floats:
-    """Each book's weights less its benchmark's, (stocks, books). Times the stocks' returns, they give its excess."""
-    weights = book_weights(score, settings)
-    kinds = np.repeat(settings.books, len(settings.thresholds))
-    in_index = np.where(kinds == "sell", weights.any(axis=0), kinds != "long_short")
-    return np.asarray(weights - in_index / max(len(score), 1))
+def _index_at_own_exposure(grid: PeriodGrid, accounts: Accounts) -> Floats:
+    at_close = accounts.exposure
+    overnight = np.vstack([np.zeros(at_close.shape[1]), at_close[:-1]])
+    matched = overnight * accounts.index[:, None]
 
-
-def signal_dates(periods: Sequence[HoldingPeriod]) -> pd.DatetimeIndex:
-    return pd.DatetimeIndex([period.signal.as_of for period in periods], name="as_of").as_unit("ns")
-
-
-def period_of(sessions: pd.Index | pd.Series, as_of: pd.DatetimeIndex) -> pd.DatetimeIndex:
-    """The last signal date before each session."""
-    return as_of[np.maximum(np.searchsorted(as_of.to_numpy(), sessions.to_numpy()) - 1, 0)]
+    # On a period's first session the exposure changes at the entry, which splits the index's move in two.
+    first = grid.starts
+    after = np.array([[period.growth[0].mean() if period.growth.size else 1.0] for period in grid.periods])
+    before = (1 + accounts.index[first, None]) / after
+    invested = at_close[first] / after
+    at_entry = invested / (invested + 1 - at_close[first])
+    matched[first] = (1 + overnight[first] * (before - 1)) * (1 + at_entry * (after - 1)) - 1
+    return np.asarray(matched)

@@ -1,76 +1,127 @@
-"""Would pools picked at random, or from shuffled clusters, have done as well? No side pays costs."""
+"""Would stocks picked at random, or ranked within shuffled clusters, have done as well? No side pays costs.
 
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from itertools import repeat
+A book gives a weight to each place in the order of the scores. A null keeps those weights and puts other stocks in the
+places, so it follows any book without knowing its rule. Stocks without a score stay as they are.
+"""
+
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
-from ...strategies.period_returns import HoldingPeriod
-from ...strategies.settings import TradingSettings
+from ...signals.ranking import Signal, cluster_means
 from ...support.arrays import Floats, Integers
-from ...support.progress import track
-from ...support.workers import worker_count
-from ..tables import list_books
+from .accounts import Accounts
 from .bootstrap import joint_bootstrap
-from .excess import excess_weights, hoped_signs
+from .excess import target_excess
+from .grid import PeriodGrid
 
 DRAWS = 1000
-_CELLS_AT_ONCE = 50_000  # draws times stocks; small enough to stay in the processor's cache
+_CELLS_IN_ALL = 8_000_000  # deals times stocks, over the whole run
+_FEWEST_DEALS = 16
+_CELLS_AT_ONCE = 50_000  # small enough to stay in the processor's cache
 _TIE = 1e-12
 
 
-def compare_with_nulls(
-    periods: Sequence[HoldingPeriod], settings: TradingSettings, seed: int, jobs: int | None = None
-) -> pd.DataFrame:
-    """For each book, the mean excess return a period of its `real` pools and of the `random` and `shuffled` ones.
+def compare_with_nulls(grid: PeriodGrid, accounts: Accounts, seed: int) -> pd.DataFrame:
+    """For each book, the mean excess return a period of its `real` picks and of the `random` and `shuffled` ones.
 
-    A null has its mean, the range of 95% of its draws, and the share of them that the real pools beat.
-    `clustering_p_value` is the joint bootstrap of the real pools' edge over the shuffled ones' mean.
+    A null has its mean, the range of 95% of its draws, and the share of them that the real picks beat.
+    `clustering_p_value` is the joint bootstrap of the real picks' edge over the shuffled ones' mean.
     """
-    rngs = np.random.default_rng(seed).spawn(len(periods))
-    books, signs = list_books(settings).index, hoped_signs(settings)
-    real, gain = np.zeros((2, len(periods), len(books)))
-    totals = np.zeros((2, DRAWS, len(books)))
-    # Shuffling and sorting release the GIL, so threads do as well as processes, and start at once.
-    with threadpool_limits(1), ThreadPoolExecutor(worker_count(jobs)) as threads:
-        drawn = threads.map(_draw, periods, repeat(settings), rngs)
-        for row, (earned, draws) in enumerate(track(drawn, "Drawing null pools", len(periods))):
-            totals += draws
-            real[row], gain[row] = earned, earned - draws[1].mean(axis=0)
-    columns = {"book": books, "real": real.mean(axis=0)}
-    for name, means in zip(("random", "shuffled"), totals / len(periods), strict=True):
-        low, high = np.quantile(means, [0.025, 0.975], axis=0)
-        lead = signs * (real.mean(axis=0) - means)
+    whole, signs = grid.whole_periods, accounts.hoped_signs
+    real = target_excess(grid, accounts)[:whole].mean(axis=0)
+    random, shuffled = _deal_all(grid, [grid.weights[name] for name in accounts.names], np.random.default_rng(seed))
+    columns = {"book": accounts.names, "real": real}
+    for name, changes in (("random", random), ("shuffled", shuffled)):
+        change = _whole_runs(changes, np.random.default_rng(seed))
+        low, high = np.quantile(real + change, [0.025, 0.975], axis=0)
+        lead = -signs * change
         beaten = ((lead > _TIE).mean(axis=0) + (lead >= -_TIE).mean(axis=0)) / 2
-        columns |= {name: means.mean(axis=0), f"{name}_low": low, f"{name}_high": high, f"{name}_beaten": beaten}
-    return pd.DataFrame({**columns, "clustering_p_value": joint_bootstrap(signs * gain, seed=seed).p_value})
+        mean = real + changes.mean(axis=(0, 1))
+        columns |= {name: mean, f"{name}_low": low, f"{name}_high": high, f"{name}_beaten": beaten}
+    clustering = joint_bootstrap(-signs * shuffled.mean(axis=1), seed=seed)
+    return pd.DataFrame({**columns, "clustering_p_value": clustering.p_value})
 
 
-def _draw(period: HoldingPeriod, settings: TradingSettings, rng: np.random.Generator) -> tuple[Floats, Floats]:
-    """The real books' excess returns (books,), and those of both nulls (2, draws, books).
+def _deal_all(grid: PeriodGrid, weights: list[Floats], rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """What each deal of each null earns beyond the real picks: two arrays of (periods, deals, books)."""
+    whole = grid.whole_periods
+    is_scored = ~np.isnan(grid.score[:whole])
+    counts = is_scored.sum(axis=1)
+    deals = int(np.clip(_CELLS_IN_ALL // max(counts.sum(), 1), _FEWEST_DEALS, DRAWS))
+    # Shuffling is the dearest step, so all periods share one deck, and each shuffles its stocks once before using it.
+    deck = rng.permuted(np.tile(np.arange(counts.max()), (deals, 1)), axis=1)
+    random, shuffled = np.zeros((2, whole, deals, len(weights)))
+    orders = deck
+    for period in np.argsort(-counts, kind="stable").tolist():
+        if (count := counts[period]) < 2:
+            break
+        if count < orders.shape[1]:
+            orders = orders[orders < count].reshape(deals, count)
+        stocks = is_scored[period].nonzero()[0]
+        by_score = stocks[grid.score[period, stocks].argsort()]
+        placed = np.column_stack([book[period, by_score] for book in weights])
+        real = grid.earned[period, by_score] @ placed
+        shuffle = rng.permutation(count)
+        earned = grid.earned[period, stocks[shuffle]]
+        random[period] = _random_returns(earned, orders, placed) - real
+        if (score_again := _scorer(grid.signals[period], shuffle)) is not None:
+            shuffled[period] = _shuffled_returns(earned, orders, placed, score_again) - real
+    return random, shuffled
 
-    A book's weights depend only on a stock's place in the order of scores. Putting other stocks in those places gives
-    pools of the real size, for every book at once.
+
+def _random_returns(earned: Floats, orders: Integers, placed: Floats) -> Floats:
+    """(deals, books). Their exact mean is known, so few deals need not add noise to it."""
+    returns = earned[orders] @ placed
+    if len(orders) < DRAWS:
+        returns += earned.mean() * placed.sum(axis=0) - returns.mean(axis=0)
+    return np.asarray(returns)
+
+
+def _shuffled_returns(
+    earned: Floats, orders: Integers, placed: Floats, score_again: Callable[[Integers], Floats]
+) -> Floats:
+    step = _CELLS_AT_ONCE // len(earned) + 1
+    batches = (orders[first : first + step] for first in range(0, len(orders), step))
+    return np.vstack([earned[_sort_by(score_again(dealt), dealt)] @ placed for dealt in batches])
+
+
+def _scorer(signal: Signal, shuffle: Integers) -> Callable[[Integers], Floats] | None:
+    """A function from deals of the scored stocks to their scores among the peers that they were dealt.
+
+    None where shuffling would change nothing: there is one cluster, or the score does not come from the clusters.
     """
-    signal, stocks = period.signal, len(period.earned)
-    order = np.argsort(signal.score, kind="stable")
-    weights = excess_weights(signal.score[order], settings)
-    sizes = np.unique(signal.cluster, return_counts=True)[1]
-    firsts = sizes.cumsum() - sizes
-    draws = np.zeros((2, DRAWS, weights.shape[1]))
-    step = _CELLS_AT_ONCE // (stocks + 1) + 1
-    for first in range(0, DRAWS if stocks else 0, step):
-        batch = draws[:, first : first + step]
-        dealt = rng.permuted(np.broadcast_to(np.arange(stocks), (batch.shape[1], stocks)), axis=1)
-        observed = signal.observed_return[dealt]
-        # Runs of a shuffled row are clusters of the real sizes.
-        scores = observed - np.repeat(np.add.reduceat(observed, firsts, axis=1) / sizes, sizes, axis=1)
-        batch[0] = period.earned[dealt] @ weights
-        batch[1] = period.earned[_sort_by(scores, dealt)] @ weights
-    return period.earned[order] @ weights, draws
+    scored = ~np.isnan(signal.score)
+    values = signal.value[scored][shuffle]
+    if signal.baskets is not None:
+        baskets = signal.baskets if scored.all() else signal.baskets[scored][:, scored]
+        totals = baskets.sum(axis=1)
+
+        def within_baskets(dealt: Integers) -> Floats:
+            own = values[dealt]
+            peers = np.full(own.shape, values.mean())
+            np.divide((baskets @ own.T).T, totals, out=peers, where=totals > 0)
+            return np.asarray(own - peers)
+
+        return within_baskets
+
+    sizes = np.bincount(signal.cluster[scored])
+    sizes = sizes[sizes > 0]
+    if len(sizes) == 1 or not _is_value_less(signal, cluster_means(signal.cluster, signal.value)):
+        return None
+
+    def within_clusters(dealt: Integers) -> Floats:
+        own = values[dealt]  # runs of a shuffled row are clusters of the real sizes
+        own -= np.repeat(np.add.reduceat(own, sizes.cumsum() - sizes, axis=1) / sizes, sizes, axis=1)
+        return np.asarray(own)
+
+    return within_clusters
+
+
+def _is_value_less(signal: Signal, peers: Floats) -> bool:
+    miss = np.abs(signal.value - peers - signal.score)[~np.isnan(signal.score)]
+    return bool(miss.max() <= 1e-6 * np.nanmax(np.abs(signal.value)))
 
 
 def _sort_by(scores: Floats, stocks: Integers) -> Integers:
@@ -84,3 +135,18 @@ def _sort_by(scores: Floats, stocks: Integers) -> Integers:
     bits |= stocks
     scores.sort(axis=1)
     return np.asarray(bits & number)
+
+
+def _whole_runs(changes: Floats, rng: np.random.Generator) -> Floats:
+    """(draws, books): the mean over a run that takes one of the deals of each period.
+
+    Periods are dealt independently, so a long run has far more combinations than it has deals.
+    """
+    periods, deals, books = changes.shape
+    means = changes.mean(axis=1, keepdims=True)
+    # A few deals lie closer to their own mean than to the true one.
+    widening = np.sqrt(deals / (deals - 1)) if deals < DRAWS else 1
+    total = np.zeros((DRAWS, books))
+    for deviations in changes - means:
+        total += deviations[rng.permutation(DRAWS) % deals]
+    return np.asarray((widening * total + means.sum(axis=0)) / periods)

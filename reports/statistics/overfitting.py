@@ -8,7 +8,6 @@ import pandas as pd
 
 from ...support.arrays import Floats
 from .bootstrap import FEWEST_PERIODS
-from .excess import period_of
 
 WARM_UP_PERIODS = 12
 _NORMAL = NormalDist()
@@ -38,17 +37,18 @@ def deflated_sharpe(edges: Floats) -> Floats:
 def choose_on_the_past(
     returns: pd.DataFrame, benchmarks: pd.DataFrame, as_of: pd.DatetimeIndex, cost_of_trading: pd.Series
 ) -> pd.DataFrame:
-    """At each `as_of` after a warm-up, hold the trial that has so far grown most against its benchmark.
+    """At each `as_of` after a warm-up, hold the trial whose return so far most exceeds its benchmark's.
 
     `returns` and `benchmarks` are daily, with a column for each trial. A change of trial pays for selling one whole
-    account and buying another, at each trial's `cost_of_trading`. `hindsight` is the return of the best trial overall.
+    account and buying another, at each trial's `cost_of_trading`.
+    `hindsight` is the return of the trial that, by the same measure, was best over the periods after the warm-up.
     """
     if len(as_of) <= WARM_UP_PERIODS or returns.empty:
         return pd.DataFrame(columns=["as_of", "trial", "return", "benchmark", "hindsight"])
-    grown, index = (
-        (1 + daily).groupby(period_of(daily.index, as_of)).prod().to_numpy() for daily in (returns, benchmarks)
-    )
-    leader = np.cumprod(grown / index, axis=0).argmax(axis=1)
+    starts = returns.index.searchsorted(as_of, side="right")
+    grown, index = (np.multiply.reduceat(1 + daily.to_numpy(), starts) for daily in (returns, benchmarks))
+    leader = (grown.cumprod(axis=0) - index.cumprod(axis=0)).argmax(axis=1)
+    best_after_warm_up = (grown[WARM_UP_PERIODS:].prod(axis=0) - index[WARM_UP_PERIODS:].prod(axis=0)).argmax()
     period = np.arange(WARM_UP_PERIODS, len(as_of))
     chosen = leader[period - 1]
     cost, before = cost_of_trading[returns.columns].to_numpy(), np.append(chosen[0], chosen[:-1])
@@ -59,7 +59,7 @@ def choose_on_the_past(
             "trial": returns.columns[chosen],
             "return": grown[period, chosen] * (1 - switching) - 1,
             "benchmark": index[period, chosen] - 1,
-            "hindsight": grown[period, leader[-1]] - 1,
+            "hindsight": grown[period, best_after_warm_up] - 1,
         }
     )
 

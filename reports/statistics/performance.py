@@ -1,14 +1,17 @@
-"""The rows of ``summary.csv``, and returns by year."""
+"""The rows of ``summary.csv``, returns by year, and returns against a published index."""
 
 import numpy as np
 import pandas as pd
 
 from ...feeds.markets.record import Market
-from ...strategies.result import EQUAL_WEIGHT, BacktestResult
-from ...strategies.settings import TradingSettings
-from ..tables import drawdowns, list_books, spans_years
+from ...support.arrays import Floats
+from ..tables import drawdowns, empty_table, spans_years
+from .accounts import Accounts
 from .bootstrap import joint_bootstrap
-from .excess import hoped_signs
+from .excess import matched_returns
+from .grid import PeriodGrid, positions_in
+
+_LUCK_COLUMNS = ("mean_excess", "mean_excess_low", "mean_excess_high", "p_value")
 
 
 def sessions_per_year(market: Market, sessions: pd.DatetimeIndex) -> int:
@@ -17,40 +20,69 @@ def sessions_per_year(market: Market, sessions: pd.DatetimeIndex) -> int:
     return market.sessions_per_year or counted
 
 
-def performance(returns: pd.DataFrame, year: int) -> pd.DataFrame:
+def performance(returns: pd.DataFrame, year: int, cash_rate: Floats) -> pd.DataFrame:
     """A row for each column of daily `returns`. Under a year of sessions, nothing is annualised."""
-    growth, spread = (1 + returns).prod(), returns.std()
-    annual = year if spans_years(len(returns), year) else np.nan
+    growth = (1 + returns).prod()
+    over_cash = returns.sub(cash_rate, axis=0)
+    spread = over_cash.std()
+    annual = _annual(len(returns), year)
     return pd.DataFrame(
         {
             "total_return": growth - 1,
-            "annual_return": growth ** (annual / len(returns)) - 1 + 0 * annual,  # 1 ** NaN is 1
-            "volatility": spread * annual**0.5,
-            "sharpe": returns.mean() / spread.where(spread > 0) * annual**0.5,
+            "annual_return": np.nan if np.isnan(annual) else growth ** (annual / len(returns)) - 1,
+            "volatility": returns.std() * annual**0.5,
+            "sharpe": over_cash.mean() / spread.where(spread > 1e-9) * annual**0.5,
             "max_drawdown": drawdowns(returns).min(),
         }
     )
 
 
+def yearly_spread(returns: pd.DataFrame, year: int) -> pd.Series:
+    """The standard deviation of each column of daily `returns`, a year; NaN under a year of sessions."""
+    return pd.Series(returns.std() * _annual(len(returns), year) ** 0.5)
+
+
 def summarise(
-    result: BacktestResult, excess: pd.DataFrame, settings: TradingSettings, year: int, seed: int
+    grid: PeriodGrid, accounts: Accounts, holdings: pd.DataFrame, excess: pd.DataFrame, year: int
 ) -> pd.DataFrame:
-    """A row for each book. `excess` is `period_excess`."""
-    books, signs = list_books(settings), hoped_signs(settings)
-    figures = performance(result.returns, year)
-    index_return = figures["total_return"][EQUAL_WEIGHT]
-    luck = joint_bootstrap(signs * excess.to_numpy(), seed=seed)
+    """A row for each book. `excess` is `period_excess`, and `with_luck` fills the columns that are about luck."""
+    books, rebalances = accounts.books, len(grid.periods)
+    figures = performance(pd.DataFrame(accounts.returns), year, accounts.cash_rate)
+    costs, traded = accounts.share_of_opening(accounts.costs), accounts.share_of_opening(accounts.traded).sum(axis=0)
+    edge_before_costs = np.maximum(excess.to_numpy().sum(axis=0) + costs.sum(axis=0), 0)
+    is_held = (accounts.hoped_signs > 0) & (traded > 0)
+    columns = {
+        "book": accounts.names,
+        "kind": [book.kind for book in books],
+        "threshold": [book.threshold for book in books],
+        **{str(name): figures[name] for name in figures},
+        "index_return": _total(accounts.index),
+        "excess_return": figures["total_return"] - _total(accounts.benchmarks),
+        "rebalances": rebalances,
+        **dict.fromkeys(_LUCK_COLUMNS, np.nan),
+        "turnover": traded / rebalances / 2,
+        "costs": costs.sum(axis=0) / rebalances,
+        "break_even_cost": edge_before_costs / np.where(is_held, traded, np.nan),
+        "mean_cash": pd.DataFrame(accounts.idle).mean(),
+        "level": [book.level for book in books],
+        "benchmark": [book.benchmark for book in books],
+        "hoped_sign": [book.hoped_sign for book in books],
+        "benchmark_return": _total(accounts.benchmarks),
+        "gross_return": _total(accounts.returns + costs),
+        "periods": len(excess),
+        "exposure": accounts.exposure.mean(axis=0),
+        "matched_return": _total(matched_returns(grid, accounts)),
+        **_concentration(grid, accounts, holdings),
+    }
+    return pd.DataFrame(columns)
+
+
+def with_luck(summary: pd.DataFrame, excess: Floats, seed: int) -> pd.DataFrame:
+    """`summary` with one joint test of `excess`, which has a column for each of its rows."""
+    signs = summary["hoped_sign"].to_numpy(float)
+    luck = joint_bootstrap(signs * excess, seed=seed)
     low, high = np.sort([signs * luck.low, signs * luck.high], axis=0)
-    summary = books.join(figures).assign(
-        index_return=index_return,
-        excess_return=lambda rows: rows["total_return"] - index_return * (rows["kind"] != "long_short"),
-        rebalances=len(excess),
-        mean_excess=excess.mean(),
-        mean_excess_low=low,
-        mean_excess_high=high,
-        p_value=luck.p_value,
-    )
-    return summary.join(_trading(result.daily, excess, settings)).reset_index()
+    return summary.assign(**dict(zip(_LUCK_COLUMNS, (excess.mean(axis=0), low, high, luck.p_value), strict=True)))
 
 
 def returns_by_year(returns: pd.DataFrame) -> pd.DataFrame:
@@ -58,27 +90,51 @@ def returns_by_year(returns: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([years.size().rename("sessions"), years.prod() - 1], axis=1).reset_index()
 
 
-def opening_values(daily: pd.DataFrame, cash: float) -> pd.Series:
-    """For each row of `daily`, the account's value at the close before; NaN once it is bust."""
-    values = daily.groupby("book")["value"].shift(fill_value=cash)
-    return values.where(values > 0)
+def published_growth(closes: pd.Series | None, as_of: pd.Timestamp, sessions: pd.Index) -> pd.DataFrame:
+    """Growth from the first signal's close, for as long as `closes` last. No rows if they do not cover that day."""
+    known = pd.Series() if closes is None else closes.dropna().sort_index()
+    if known.empty or not known.index[0] <= as_of <= known.index[-1]:
+        return pd.DataFrame(columns=["date", "growth"])
+    levels = known.reindex(sessions[sessions <= known.index[-1]].insert(0, as_of), method="ffill")
+    return pd.DataFrame({"date": levels.index, "growth": levels.to_numpy() / levels.iloc[0]})
 
 
-def idle_share(daily: pd.DataFrame) -> pd.Series:
-    """The share of the account that is not in long positions. Unlike its cash, it leaves out what shorts brought in."""
-    return (1 - daily["long"] / daily["value"].where(daily["value"] > 0)).clip(lower=0)
+def against_index(returns: pd.DataFrame, published: pd.DataFrame, year: int) -> pd.DataFrame:
+    """Each column of `returns` against `published_growth`, over the sessions that both cover."""
+    if len(published) < 2:
+        return empty_table("against_index")
+    index = published.set_index("date")["growth"].pct_change().iloc[1:]
+    covered = returns.iloc[: len(index)]
+    total, index_total = _total(covered.to_numpy()), _total(index.to_numpy())
+    moves = (index - index.mean()).to_numpy()
+    columns = {
+        "total_return": total,
+        "index_return": index_total,
+        "excess_return": total - index_total,
+        "volatility": yearly_spread(covered, year),
+        "beta": moves @ covered.to_numpy() / (moves @ moves or np.nan),
+        "tracking_error": yearly_spread(covered.sub(index.to_numpy(), axis=0), year),
+    }
+    return pd.DataFrame(columns).rename_axis("book").reset_index()
 
 
-def _trading(daily: pd.DataFrame, excess: pd.DataFrame, settings: TradingSettings) -> pd.DataFrame:
-    """Turnover and costs a rebalance, as shares of the account, and the cost of trading that would leave no edge."""
-    shares = daily[["traded", "costs"]].div(opening_values(daily, settings.cash), axis=0)
-    traded, costs = (shares[name].groupby(daily["book"]).sum() / len(excess) for name in shares)
-    edge = (excess.mean() + costs)[excess.columns[hoped_signs(settings) > 0]]
-    return pd.DataFrame(
-        {
-            "turnover": traded / 2,
-            "costs": costs,
-            "break_even_cost": edge.clip(lower=0) / traded.where(traded > 0),
-            "mean_cash": idle_share(daily).groupby(daily["book"]).mean(),
-        }
-    )
+def _annual(sessions: int, year: int) -> float:
+    return year if spans_years(sessions, year) else np.nan
+
+
+def _total(daily: Floats) -> Floats:
+    return np.asarray((1 + daily).prod(axis=0) - 1)
+
+
+def _concentration(grid: PeriodGrid, accounts: Accounts, holdings: pd.DataFrame) -> dict[str, Floats]:
+    """The mean number of positions after a rebalance, and the largest one's mean share of what was invested."""
+    held = holdings[holdings["shares"] != 0]
+    shape = len(accounts.books), len(grid.periods)
+    cells = positions_in(accounts.names, held["book"]), grid.period_of(held["date"])
+    size = held["value"].abs().to_numpy(float)
+    count, invested, largest = np.zeros((3, *shape))
+    np.add.at(count, cells, 1)
+    np.add.at(invested, cells, size)
+    np.maximum.at(largest, cells, size)
+    share = pd.DataFrame(largest / np.where(invested > 0, invested, np.nan)).mean(axis=1)
+    return {"mean_stocks": count.mean(axis=1), "largest_weight": share.to_numpy()}

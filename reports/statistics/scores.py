@@ -1,67 +1,101 @@
-"""Does the score foretell returns? Its rank IC, and returns by quantile."""
-
-from collections.abc import Sequence
+"""Does the score foretell returns? Its rank IC, and returns by quantile. Only stocks with a score count."""
 
 import numpy as np
 import pandas as pd
 
-from ...feeds.panel import Panel
-from ...strategies.period_returns import HoldingPeriod
 from ...support.arrays import Floats
 from .bootstrap import joint_bootstrap
-from .excess import signal_dates
+from .grid import PeriodGrid, growth_between
+from .ranks import centred_ranks, correlation
 
 HORIZONS = (1, 5, 21, 63)
 QUANTILES = 5
 HOLD = "hold"
+_INTERVAL_DRAWS = 1999  # an interval needs fewer than a small p-value does
+# Honest scores have a mean IC of a few hundredths. One period's can be far larger, since whole sectors move.
+_TOO_GOOD_IC = 0.15
+_LEAST_IC_SPREAD = 0.15
+_TOO_GOOD_ERRORS = 4
 
 
-def rank_ic(panel: Panel, periods: Sequence[HoldingPeriod]) -> pd.DataFrame:
+def rank_ic(grid: PeriodGrid, horizons: tuple[int, ...] = HORIZONS) -> pd.DataFrame:
     """Spearman's correlation of score and later return, by `as_of`.
 
-    `hold` is the holding period as traded. `21d` and the like run from the signal's close, and are NaN where they
-    would pass the end of the run.
+    `hold` is the holding period as traded, and is NaN for a stub. `21d` and the like run from the signal's close, and
+    are NaN where they would pass the end of the run.
     """
-    prices = panel.last_adj_close[: panel.dates.searchsorted(periods[-1].dates[-1], side="right")]
-    rows = []
-    for period in periods:
-        signal = period.signal
-        today, stocks = panel.dates.get_indexer(pd.Index([signal.as_of]))[0], panel.symbols.get_indexer(signal.symbols)
-        ahead = [today + days for days in HORIZONS if today + days < len(prices)]
-        later = prices[np.ix_(ahead, stocks)] / prices[today, stocks]
-        rows.append(dict(enumerate(_spearman(signal.score, np.vstack([period.earned, later])))))
-    names = [HOLD, *(f"{days}d" for days in HORIZONS)]
-    return pd.DataFrame(rows, signal_dates(periods), range(len(names)), dtype=float).set_axis(names, axis=1)
+    # With each period's scored stocks moved to the front, there is less to sort.
+    unscored = np.isnan(grid.score)
+    stocks = unscored.argsort(axis=1, kind="stable")[:, : (~unscored).sum(axis=1).max()]
+    score = np.take_along_axis(grid.score, stocks, axis=1)
+    score_ranks = centred_ranks(score)
+
+    def with_score(growth: Floats) -> Floats:
+        known = len(growth)
+        ranks = centred_ranks(np.where(np.isnan(score[:known]), np.nan, growth))
+        return np.append(correlation(score_ranks[:known], ranks), np.full(len(score) - known, np.nan))
+
+    columns = {HOLD: with_score(np.take_along_axis(grid.earned, stocks, axis=1)[: grid.whole_periods])}
+    prices, rows, cells = grid.panel.last_adj_close, grid.bounds[:-1, None], grid.columns[stocks]
+    today = prices[rows, cells]
+    for days in horizons:
+        known = np.count_nonzero(rows + days <= grid.bounds[-1])
+        columns[f"{days}d"] = with_score(growth_between(today[:known], prices[rows[:known] + days, cells[:known]]))
+    return pd.DataFrame(columns, grid.as_of)
 
 
-def ic_by_horizon(ic: pd.DataFrame, sessions_a_period: float, seed: int) -> pd.DataFrame:
+def ic_by_horizon(ic: pd.DataFrame, grid: PeriodGrid, seed: int) -> pd.DataFrame:
     """The mean of each column of `rank_ic`, its 95% interval, and the share of periods in which it was positive."""
     rows = []
-    for name, days in zip(ic.columns, (sessions_a_period, *HORIZONS), strict=True):
-        known = ic[[name]].dropna().to_numpy()
-        luck = joint_bootstrap(known, seed=seed, overlap=round(days / sessions_a_period))
+    for name, overlap in zip(ic.columns, _overlaps(grid), strict=True):
+        known = ic[name].dropna().to_numpy()[:, None]
+        luck = joint_bootstrap(known, seed=seed, draws=_INTERVAL_DRAWS, overlap=overlap)
         positive = (known > 0).mean() if len(known) else np.nan
         rows.append((name, len(known), luck.mean[0], luck.low[0], luck.high[0], positive))
     return pd.DataFrame(rows, columns=["horizon", "periods", "mean", "low", "high", "positive"])
 
 
-def returns_by_quantile(periods: Sequence[HoldingPeriod], seed: int) -> pd.DataFrame:
-    """Each fifth of the stocks, lowest scores first: its mean score, and its return a period less the index's."""
-    means = []
-    for period in periods:
-        score, earned = period.signal.score, period.earned
-        if len(score) >= QUANTILES and np.ptp(score):
-            fifths = np.array_split(np.argsort(score, kind="stable"), QUANTILES)
-            means.append([(score[stocks].mean(), earned[stocks].mean() - earned.mean()) for stocks in fifths])
-    scores, excess = np.reshape(means, (-1, QUANTILES, 2)).transpose(2, 0, 1)
-    luck = joint_bootstrap(excess, seed=seed)
-    columns = {"score": pd.DataFrame(scores).mean(), "excess": luck.mean, "low": luck.low, "high": luck.high}
+def too_good(ic: pd.DataFrame, grid: PeriodGrid) -> tuple[str, float] | None:
+    """The horizon and the mean of the largest IC that no honest score would reach, if there is one."""
+    stocks = max((~np.isnan(grid.score)).sum(axis=1).mean(), 1)
+    spread = np.fmax(ic.std(), max(_LEAST_IC_SPREAD, stocks**-0.5))
+    errors = spread / np.sqrt(np.maximum(ic.count() / _overlaps(grid), 1))
+    means = ic.mean()
+    suspect = means[(means.abs() >= _TOO_GOOD_IC) & (means.abs() >= _TOO_GOOD_ERRORS * errors)]
+    if suspect.empty:
+        return None
+    horizon = suspect.abs().idxmax()
+    return str(horizon), float(suspect[horizon])
+
+
+def returns_by_quantile(grid: PeriodGrid, seed: int) -> pd.DataFrame:
+    """Each fifth of the scored stocks, lowest first: its mean score, and its return a period less that of them all.
+
+    Equal scores share a fifth only where they fit, in the order of their symbols.
+    """
+    score, earned = grid.score[: grid.whole_periods], grid.earned[: grid.whole_periods]
+    counts = (~np.isnan(score)).sum(axis=1)
+    varies = np.fmax.reduce(score, axis=1, initial=-np.inf) > np.fmin.reduce(score, axis=1, initial=np.inf)
+    usable = (counts >= QUANTILES) & varies
+    score, earned, counts = score[usable], earned[usable], counts[usable, None]
+    order = score.argsort(axis=1, kind="stable")
+    # The first fifths take the stocks that are left over.
+    fifths = np.arange(QUANTILES + 1)
+    edges = fifths * (counts // QUANTILES) + np.minimum(fifths, counts % QUANTILES)
+
+    def totals(values: Floats) -> Floats:
+        so_far = np.pad(np.take_along_axis(values, order, axis=1).cumsum(axis=1), ((0, 0), (1, 0)))
+        return np.diff(np.take_along_axis(so_far, edges, axis=1))
+
+    gains, sizes = totals(earned), np.diff(edges)
+    excess = gains / sizes - gains.sum(axis=1, keepdims=True) / counts
+    luck = joint_bootstrap(excess, seed=seed, draws=_INTERVAL_DRAWS)
+    mean_scores = pd.DataFrame(totals(score) / sizes).mean()
+    columns = {"score": mean_scores, "excess": luck.mean, "low": luck.low, "high": luck.high}
     return pd.DataFrame({"quantile": range(1, QUANTILES + 1), **columns})
 
 
-def _spearman(score: Floats, returns: Floats) -> Floats:
-    """The correlation with each row of `returns`; NaN if either side is all ties."""
-    ranks = pd.DataFrame(np.vstack([score, returns]).T).rank().to_numpy() - (len(score) + 1) / 2
-    sizes = np.linalg.norm(ranks, axis=0)
-    with np.errstate(invalid="ignore"):
-        return np.asarray(ranks[:, 0] @ ranks[:, 1:] / (sizes[0] * sizes[1:]))
+def _overlaps(grid: PeriodGrid) -> list[int]:
+    """For each column of `rank_ic`, how many successive periods share returns."""
+    length = grid.lengths[: grid.whole_periods].mean()
+    return [1, *(max(round(days / length), 1) for days in HORIZONS)]

@@ -1,117 +1,160 @@
-"""From a backtest's result to a `Run`: every table that its pages show, and its verdict."""
+"""From a backtest's result to a `Run`: every table that its pages show, its labels and its verdict."""
 
 import json
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from ...feeds.panel import Panel
-from ...signals.ranking import Signal, signals_to_frame
-from ...signals.settings import SignalSettings
-from ...strategies.period_returns import HoldingPeriod, holding_returns
+from ...signals.books.catalogue import make_books
+from ...signals.cluster_names import name_clusters
+from ...signals.ranking import Signal, elbows_to_frame, listed_signals, signals_to_frame
+from ...strategies.backtest import settings_to_trade
 from ...strategies.result import EQUAL_WEIGHT, BacktestResult
 from ...strategies.settings import TradingSettings
 from ...support.errors import InputError
 from ..description import Description, describe
-from ..format_1 import upgrade_run
+from ..labels import book_labels, option_labels, unaffordable_label
 from ..run import Run
-from ..statistics.excess import period_excess
-from ..statistics.listings import audit_table, pool_sizes, stock_sectors
+from ..statistics.attribution import attribute, name_causes
+from ..statistics.doubts import doubtful_effects
+from ..statistics.exposures import measure_exposures
+from ..statistics.groupings import compare_groupings
+from ..statistics.listings import audit_table, list_pools, stock_sectors
 from ..statistics.nulls import DRAWS, compare_with_nulls
-from ..statistics.performance import performance, returns_by_year, sessions_per_year, summarise
-from ..statistics.positions import doubtful_effects, idle_cash, stopped_positions, unfilled_orders
-from ..statistics.scores import ic_by_horizon, rank_ic, returns_by_quantile
+from ..statistics.performance import against_index, performance, published_growth, returns_by_year, with_luck
+from ..statistics.positions import idle_cash, stopped_positions, unfilled_orders
+from ..statistics.profits import cluster_profits, sector_profits, stock_profits
+from ..statistics.scores import HOLD, ic_by_horizon, rank_ic, returns_by_quantile
 from ..statistics.verdict import mood, verdict
-from ..tables import list_books
+from ..tables import UNNAMED_INDEX, empty_table
+from .measure import NOT_THESE, measure, score_labels, worth_labels
+
+_WEIGHT_COLUMNS = ["book", "as_of", "symbol", "weight"]
 
 
 def study_run(
     panel: Panel,
-    signals: Sequence[Signal],
+    signals: Sequence[Signal] | pd.DataFrame,
     result: BacktestResult,
-    settings: TradingSettings,
+    settings: TradingSettings | None = None,
     *,
-    seed: int = 0,
+    seed: int | None = None,
     index: pd.Series | None = None,
     description: Description | None = None,
     facts: Mapping[str, Any] | None = None,
     elbow: pd.DataFrame | None = None,
     jobs: int | None = None,
 ) -> Run:
-    """Study the `result` of trading `signals` under `settings`. Nothing after its last session enters a statistic.
+    """Work out every table of a backtest, and judge it against luck. No price after its last session is used.
 
-    `index` holds the closes of a published index. `facts` go into ``run.json``; the pages describe the run from their
-    ``"settings"``, a mapping of every option. `jobs` limits the threads.
+    Parameters
+    ----------
+    panel : The prices that were traded.
+    signals : The signals that were traded, or the table of ``signals.csv``.
+    result : From `run_backtest`. The weights and pools are read from it.
+    settings : Those that `run_backtest` was given. The result knows them, so they are only checked.
+    seed : For the bootstrap and the nulls; else that of the signals.
+    index : The closes of a published index, by date. The reports call it by the Series' name.
+    description : How the run was made, if there is more to say than the signals and the result know.
     """
-    settings = TradingSettings(**settings.values_of(TradingSettings)).for_prices(panel)
-    returns = result.returns
-    periods = _holding_periods(panel, signals, returns, settings)
-    if description is None:
-        options = settings.model_dump(mode="json", exclude_none=True) | (facts or {}).get("settings", {})
-        plain = json.loads(json.dumps(options, default=str))
-        described = describe(panel, settings, plain, last=returns.index[-1]).to_manifest()
-        description = Description.from_manifest({**described, **(facts or {}), "settings": plain})
-    year = sessions_per_year(settings.market_record, panel.dates[panel.dates <= returns.index[-1]])
-    excess = period_excess(returns, periods, settings)
-    summary = summarise(result, excess, settings, year, seed)
-    ic = rank_ic(panel, periods)
-    observe = description.settings.get("observe", SignalSettings().observe)
-    tables = {
-        "returns": returns,
-        "summary": summary,
-        "signals": signals_to_frame(signals),
-        "orders": result.orders,
-        "holdings": result.holdings,
-        "actions": result.actions,
-        "daily": result.daily,
-        "benchmark": performance(returns[[EQUAL_WEIGHT]], year).rename_axis("book").reset_index(),
-        "pools": pool_sizes(signals, settings),
-        "periods": excess.reset_index(),
-        "nulls": compare_with_nulls(periods, settings, seed, jobs),
-        "ic": ic.reset_index(),
-        "horizons": ic_by_horizon(ic, len(returns) / len(periods), seed),
-        "quantiles": returns_by_quantile(periods, seed),
-        "years": returns_by_year(returns),
-        "cash": idle_cash(result, periods, settings),
-        "unfilled": unfilled_orders(result.orders, periods),
-        "stopped": stopped_positions(result, settings.cash),
-        "audit": audit_table(panel),
-        "doubtful": doubtful_effects(panel, result, periods, settings, observe),
-        "stocks": stock_sectors(panel),
-        "published": _published_growth(index, periods[0].signal.as_of, returns.index),
-        "elbow": pd.DataFrame(columns=["as_of", "clusters", "sse", "chosen"]) if elbow is None else elbow,
-    }
+    signals = listed_signals(signals)
+    settings = _traded_settings(panel, signals, result, settings)
+    measured = measure(panel, signals, result, settings)
+    grid, accounts, year = measured.grid, measured.accounts, measured.sessions_per_year
+    description = description or _describe(panel, grid.signals[0], settings, accounts.dates)
+    if facts:
+        description = Description.from_manifest(description.to_manifest() | json.loads(json.dumps(facts, default=str)))
+        description = description.labelled(option_labels(description.settings))
+    seed = description.seed if seed is None else seed
+
+    summary = with_luck(measured.summary, measured.excess.to_numpy(), seed)
+    ic = rank_ic(grid)
+    profits = stock_profits(grid, accounts, result, frictionless=settings.frictionless)
+    attribution = attribute(grid, accounts)
+    pools, pool_members = list_pools(grid.signals, result.books, result.targets)
+    published = published_growth(index, grid.as_of[0], accounts.dates)
+    weights, elbow = result.weights, elbows_to_frame(signals)
+    unaffordable = weights.loc[weights["unaffordable"], _WEIGHT_COLUMNS].reset_index(drop=True)
+    labels = score_labels(grid, ic) | worth_labels(grid, summary) | book_labels(summary)
+    labels |= unaffordable_label(unaffordable, len(grid.periods))
+    risk_free = pd.DataFrame({"date": accounts.dates, "rate": accounts.cash_rate})
+    benchmark = performance(result.returns[[EQUAL_WEIGHT]], year, accounts.cash_rate)
     return Run(
         verdict=verdict(summary, traded=bool(result.orders["filled"].any()), frictionless=settings.frictionless),
         outcome=mood(summary),
         settings=settings,
-        description=description,
+        description=description.labelled(labels),
         sessions_per_year=year,
         null_draws=DRAWS,
-        index_name="Published index",
-        **upgrade_run(tables, settings.direction),
+        index_name=_index_name(index, description),
+        returns=result.returns,
+        summary=summary,
+        signals=signals_to_frame(signals),
+        weights=weights.loc[weights["weight"] != 0, _WEIGHT_COLUMNS].reset_index(drop=True),
+        orders=result.orders,
+        holdings=result.holdings,
+        actions=result.actions,
+        daily=result.daily,
+        profits=profits,
+        sector_profits=sector_profits(profits, grid),
+        cluster_profits=cluster_profits(profits, grid),
+        attribution=attribution,
+        exposures=measure_exposures(grid, accounts),
+        causes=name_causes(attribution, accounts),
+        groupings=compare_groupings(grid, accounts, settings, ic[HOLD].mean(), year),
+        benchmark=benchmark.rename_axis("book").reset_index(),
+        pools=pools,
+        pool_members=pool_members,
+        clusters=name_clusters(signals, panel.sectors),
+        unaffordable=unaffordable,
+        periods=measured.excess.reset_index(),
+        nulls=compare_with_nulls(grid, accounts, seed),
+        ic=ic.reset_index(),
+        horizons=ic_by_horizon(ic, grid, seed),
+        quantiles=returns_by_quantile(grid, seed),
+        years=returns_by_year(result.returns),
+        cash=idle_cash(grid, accounts, result.orders),
+        unfilled=unfilled_orders(grid, accounts, result.orders),
+        stopped=stopped_positions(accounts, result),
+        audit=audit_table(panel),
+        doubtful=doubtful_effects(grid, accounts, result),
+        stocks=stock_sectors(panel),
+        published=published,
+        against_index=against_index(result.returns, published, year),
+        risk_free=risk_free if accounts.cash_rate.any() else empty_table("risk_free"),
+        elbow=pd.DataFrame(columns=["as_of", "clusters", "sse", "chosen"]) if elbow is None else elbow,
     )
 
 
-def _holding_periods(
-    panel: Panel, signals: Sequence[Signal], returns: pd.DataFrame, settings: TradingSettings
-) -> list[HoldingPeriod]:
-    if returns.empty:
-        raise InputError("There is nothing to report: no session has followed the first signal yet.")
-    periods = holding_returns(panel, signals, settings.frictionless, returns.index[-1])
-    sessions = sum(len(period.dates) for period in periods)
-    if sessions != len(returns) or set(returns.columns) != {*list_books(settings).index, EQUAL_WEIGHT}:
-        raise InputError(
-            "This result is not from these signals and settings. Pass the ones that the backtest was given."
-        )
-    return periods
+def _traded_settings(
+    panel: Panel, signals: Sequence[Signal], result: BacktestResult, given: TradingSettings | None
+) -> TradingSettings:
+    if result.settings is None or not result.books:
+        raise InputError("This result does not say what it traded. Pass one from run_backtest.")
+    traded = TradingSettings(**result.settings.values_of(TradingSettings))
+    if given is not None:
+        expected = make_books(settings_to_trade(given, panel, signals))
+        if [book.name for book in expected] != [book.name for book in result.books]:
+            raise InputError(NOT_THESE)
+    return traded
 
 
-def _published_growth(closes: pd.Series | None, as_of: pd.Timestamp, sessions: pd.Index) -> pd.DataFrame:
-    """Growth from the first signal's close, for as long as `closes` last. No rows if they do not cover that day."""
-    known = pd.Series() if closes is None else closes.dropna().sort_index()
-    if known.empty or not known.index[0] <= as_of <= known.index[-1]:
-        return pd.DataFrame(columns=["date", "growth"])
-    levels = known.reindex(sessions[sessions <= known.index[-1]].insert(0, as_of), method="ffill")
-    return pd.DataFrame({"date": levels.index, "growth": levels.to_numpy() / levels.iloc[0]})
+def _describe(panel: Panel, signal: Signal, settings: TradingSettings, dates: pd.DatetimeIndex) -> Description:
+    """What a command would have said, from what the signals and the result remember."""
+    options = settings.model_dump(mode="json", exclude_none=True)
+    options |= {"start": f"{dates[0]:%Y-%m-%d}", "end": f"{dates[-1]:%Y-%m-%d}"}
+    if signal.settings is None:
+        return describe(panel, settings, options, last=dates[-1])
+    options |= signal.settings.model_dump(mode="json", exclude_none=True, fallback=repr)
+    return describe(panel, settings, options, last=dates[-1]).labelled(option_labels(dict(signal.settings)))
+
+
+def _index_name(index: pd.Series | None, description: Description) -> str:
+    """The Series' own name unless that only says what it holds; else its file's."""
+    if index is not None and isinstance(index.name, str) and "close" not in index.name.lower():
+        return index.name or UNNAMED_INDEX
+    path = Path(description.settings.get("index", ""))
+    return path.stem if path.suffix else UNNAMED_INDEX

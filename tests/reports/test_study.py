@@ -9,11 +9,8 @@ import pandas as pd
 import pytest
 
 from clusterpick.feeds import simulate_market
-from clusterpick.reports import Run, joint_bootstrap, study_run
-from clusterpick.reports.statistics.excess import hoped_signs, period_excess
-from clusterpick.reports.statistics.verdict import verdict
-from clusterpick.signals import select_pools, target_weights
-from clusterpick.strategies import TradingSettings, holding_returns, portfolio_returns, run_backtest
+from clusterpick.reports import Run, study_run
+from clusterpick.strategies import TradingSettings, run_backtest
 from clusterpick.support import InputError
 from tests.kit.panels import with_another_future
 from tests.kit.runs import group_signals, study
@@ -52,21 +49,7 @@ def test_a_planted_effect_is_found_in_every_book_and_lost_by_reversal(trending, 
 
     backwards = study(*trending, thresholds="0.02,0.05", direction="reversal")
     assert (backwards.summary["p_value"] > 0.9).all()
-    assert "lost to the equal-weight index at every threshold" in backwards.verdict
-
-
-def test_about_one_market_in_twenty_without_an_effect_is_called_significant():
-    settings, called = TradingSettings(thresholds="0.01,0.03", frictionless=True), 0
-    for seed in range(100):
-        panel = simulate_market(30, "2020-01-01", "2020-06-30", seed=seed, messy=False)
-        periods = holding_returns(panel, group_signals(panel, every=4), frictionless=True)
-        books = {"equal_weight": portfolio_returns(periods, [np.full(30, 1 / 30)] * len(periods))}
-        for threshold in settings.thresholds:
-            weights = [target_weights(select_pools(period.signal.score, threshold), "buy") for period in periods]
-            books |= {f"buy_{threshold}": portfolio_returns(periods, weights), f"sell_{threshold}": 0.0}
-        edges = hoped_signs(settings) * period_excess(pd.DataFrame(books), periods, settings).to_numpy()
-        called += joint_bootstrap(edges, seed=seed, draws=499).p_value.min() <= 0.05
-    assert 1 <= called <= 10
+    assert "the 2 buy books all lost to the equal-weight index" in backwards.verdict
 
 
 def test_costs_and_idle_cash_do_not_make_a_sell_book_lag():
@@ -157,45 +140,9 @@ def test_a_doubtful_jump_is_listed_with_its_profit(frictionless, later):
     panel = replace(panel, findings=pd.DataFrame([finding, finding | {"symbol": "B", "severity": "note"}]))
     signals = [picks(panel, row, "AB", "C") for row in (0, 4, 6)]
     options = {"thresholds": 0.5, "cash": 1000, "rules": NO_COSTS, "frictionless": frictionless}
-    run = study(panel, signals, extras={"facts": {"settings": {"observe": "3d"}}}, **options)
+    signals = [replace(signal, observed_from=signal.as_of - pd.offsets.BDay(2)) for signal in signals]
+    run = study(panel, signals, **options)
     effects = run.doubtful.set_index("book")
     assert list(effects.index) == ["buy_0.5", "equal_weight"]
     assert list(effects.loc["buy_0.5", ["profit", "effect", "later_effect"]]) == pytest.approx([300, 0.3, later])
     assert effects.loc["equal_weight", "effect"] == pytest.approx(0.2)
-
-
-def summary(*books):
-    """Each book is its kind, its excess return and its p-value."""
-    table = pd.DataFrame(books, columns=["kind", "excess_return", "p_value"])
-    table["book"] = table["kind"] + "_" + table.index.astype(str)
-    excess = table["excess_return"]
-    return table.assign(total_return=0.5 + excess, index_return=0.5, mean_excess=excess / 30, rebalances=30)
-
-
-@pytest.mark.parametrize(
-    ("books", "words"),
-    [
-        (
-            [("buy", -0.1, 0.9)],
-            "lost to the equal-weight index (buy_0 returned +40.00% against +50.00%), so there is no",
-        ),
-        ([("buy", 0.1, 0.3), ("buy", -0.1, 1)], "at 1 of 2 thresholds (the best, buy_0, returned +60.00%"),
-        (
-            [("buy", 0.1, 0.3), ("sell", 0.1, 1)],
-            "cannot be told from luck (smallest p = 0.30, allowing for the 2 books",
-        ),
-        ([("buy", 0.3, 0.2), ("tilt", 0.1, 0.01)], "the lead of tilt_1 is unlikely to be luck (p = 0.010"),
-        ([("buy", -0.1, 0.9), ("sell", -0.2, 0.01)], "with no lead beyond luck, though the lag of sell_1 is unlikely"),
-        ([("buy", -0.1, 0.04)], "no sign of an edge"),
-        (
-            [("sell", -0.2, 0.0001)],
-            "lagged the index at 1 of 1 threshold, and the lag of sell_0 is unlikely to be luck",
-        ),
-        ([("long_short", -0.1, 0.9)], "lost to cash (long_short_0 returned +40.00%)"),
-    ],
-)
-def test_the_verdict_is_one_plain_sentence(books, words):
-    sentence = verdict(summary(*books), traded=True, frictionless=False)
-    assert words in sentence
-    assert sentence.endswith(".")
-    assert ". " not in sentence

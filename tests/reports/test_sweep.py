@@ -65,7 +65,7 @@ def test_the_command_writes_a_csv_and_heat_maps_that_report_draws_again(tmp_path
     ("grid", "message"),
     [
         ({}, "needs a grid"),
-        ({"cash": [1, 2]}, "cannot vary 'cash'"),
+        ({"market": ["sp500", "other"]}, "cannot vary 'market'"),
         ({"seed": []}, "no value"),
         ({"train": ["3m", "soon"]}, "--train cannot be"),
         ({"seed": range(1000), "clusters": range(1, 1000)}, "the limit is 5,000"),

@@ -4,9 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from clusterpick.feeds import simulate_market
 from clusterpick.signals import Signal
-from tests.kit.runs import group_signals, study
+from tests.kit.runs import study
 from tests.kit.trading import market
 
 OBSERVED = np.array([0.30, 0.10, 0.02, -0.04, -0.11, -0.25])
@@ -47,9 +46,3 @@ def test_shuffling_one_cluster_changes_nothing():
     table = nulls(np.zeros(6, int))
     assert list(table["shuffled_low"]) == pytest.approx(list(table["real"]))
     assert (table["shuffled_beaten"] == 0.5).all()
-
-
-def test_the_draws_do_not_depend_on_the_number_of_threads():
-    panel = simulate_market(20, "2020-01-01", "2020-04-30")
-    one, three = (study(panel, group_signals(panel), thresholds=0.02, extras={"jobs": jobs}) for jobs in (1, 3))
-    pd.testing.assert_frame_equal(one.nulls, three.nulls, check_exact=True)

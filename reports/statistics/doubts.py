@@ -1,0 +1,125 @@
+"""What the books made from prices that the audit doubts, and from stocks whose worth cannot be known."""
+
+import numpy as np
+import pandas as pd
+
+from ...feeds.panel import Panel
+from ...strategies.result import EQUAL_WEIGHT, BacktestResult
+from ...support.arrays import Floats, Integers
+from .accounts import Accounts
+from .grid import PeriodGrid, positions_in
+from .profits import changes
+
+_COLUMNS = ["date", "symbol", "kind", "book", "profit", "effect", "later_effect"]
+
+
+def doubtful_effects(grid: PeriodGrid, accounts: Accounts, result: BacktestResult) -> pd.DataFrame:
+    """What each book, and the index, made from each stock that the audit doubts.
+
+    `profit` and `effect` are the doubtful day's, in money and as a share of the account. `later_effect` is that share
+    summed over the holding periods whose scores took in the day, since a false move may have put the stock in a pool.
+    """
+    panel, signalled = grid.panel, grid.bounds[:-1]
+    first, stop = grid.bounds[0], grid.bounds[-1] + 1
+    found, day, stock = _doubts(panel)
+    scored_from = _first_scored(grid)
+    near = (day >= scored_from[0]) & (day < stop)
+    if not near.any():
+        return pd.DataFrame(columns=_COLUMNS)
+    day = day[near]
+    stocks, column = np.unique(stock[near], return_inverse=True)
+    # Row 0 is the first signal's own session, on which nothing is made.
+    row, ends = np.maximum(day - first, 0), grid.bounds - first
+    after, until = ends[signalled.searchsorted(day)], ends[scored_from.searchsorted(day, side="right")]
+
+    shares, cash = _daily_changes(grid, accounts, result, stocks)
+    worth = shares.cumsum(axis=1) * np.nan_to_num(panel.last_close[first:stop, stocks])
+    profits = (np.diff(worth, axis=1, prepend=0) + cash).round(2)
+    effects = np.zeros(profits.shape)
+    effects[:, 1:] = np.nan_to_num(profits[:, 1:] / accounts.opening.T[:, :, None])
+    so_far = effects.cumsum(axis=1)
+
+    names = pd.Index([*accounts.names, EQUAL_WEIGHT])
+    table = (
+        found[near]
+        .iloc[np.tile(np.arange(len(day)), len(names))]
+        .assign(
+            book=names.repeat(len(day)),
+            profit=np.append(profits[:, row, column], np.full(len(day), np.nan)),
+            effect=np.append(effects[:, row, column], _index_effects(grid, row, stocks[column])),
+            later_effect=np.append(so_far[:, until, column] - so_far[:, after, column], np.zeros(len(day))),
+        )
+    )
+    return table.loc[(table["effect"] != 0) | (table["later_effect"] != 0), _COLUMNS].reset_index(drop=True)
+
+
+def unknown_worth(grid: PeriodGrid) -> tuple[Integers, Integers]:
+    """The stocks that the audit found to stop for good with no word of why, and their last bars' rows in the run."""
+    panel, first, last = grid.panel, grid.bounds[0], grid.bounds[-1]
+    stocks = np.flatnonzero(panel.symbols.isin(panel.findings.loc[panel.findings["kind"] == "stopped", "symbol"]))
+    last_bar = len(panel.dates) - 1 - panel.traded[::-1, stocks].argmax(axis=0)
+    during = (last_bar >= first) & (last_bar < last)
+    return stocks[during], last_bar[during]
+
+
+def returns_at_nothing(grid: PeriodGrid, accounts: Accounts, result: BacktestResult) -> tuple[Floats, float]:
+    """Each book's total return, and the index's, if the stocks of `unknown_worth` had been worth nothing.
+
+    Each loss is taken from the account at the end of that holding period. NaN if nobody held such a stock.
+    """
+    stocks, last_bar = unknown_worth(grid)
+    unaffected = np.full(len(accounts.books), np.nan), np.nan
+    if not len(stocks):
+        return unaffected
+    period = grid.bounds.searchsorted(last_bar, side="right") - 1
+    shares = _daily_changes(grid, accounts, result, stocks)[0].cumsum(axis=1)
+    worth = shares[:, last_bar - grid.bounds[0], np.arange(len(stocks))] * grid.panel.last_close[last_bar, stocks]
+    lost, index_lost = np.zeros((len(grid.periods), len(accounts.books))), np.zeros(len(grid.periods))
+    np.add.at(lost, period, worth.T)
+    for number, stock in zip(period.tolist(), stocks.tolist(), strict=True):
+        growth = grid.periods[number].growth[-1]
+        index_lost[number] += growth[grid.columns[grid.stocks[number]] == stock].sum() / (growth.sum() or 1)
+    if not (lost.any() or index_lost.any()):
+        return unaffected
+    kept = (1 - np.nan_to_num(lost / accounts.solvent_value[grid.starts + grid.lengths - 1])).clip(0).prod(axis=0)
+    index = (1 + accounts.index).prod() * (1 - index_lost).prod() - 1
+    return (1 + accounts.returns).prod(axis=0) * kept - 1, float(index)
+
+
+def _doubts(panel: Panel) -> tuple[pd.DataFrame, Integers, Integers]:
+    """The doubtful findings about one stock on one session, with the panel's row and column of each."""
+    found = panel.findings[panel.findings["severity"] == "doubtful"]
+    day = panel.dates.get_indexer(pd.DatetimeIndex(found["date"]))
+    stock = panel.symbols.get_indexer(pd.Index(found["symbol"]))
+    placed = (day >= 0) & (stock >= 0)
+    return found[placed], day[placed], stock[placed]
+
+
+def _first_scored(grid: PeriodGrid) -> Integers:
+    """The row of the first session whose move is in each signal's scores, or of its own if it does not say."""
+    days = pd.DatetimeIndex([signal.observed_from or signal.as_of for signal in grid.signals])
+    return np.asarray(grid.panel.dates.searchsorted(days))
+
+
+def _daily_changes(grid: PeriodGrid, accounts: Accounts, result: BacktestResult, stocks: Integers) -> Floats:
+    """(2, books, sessions from the first signal's, stocks): the shares and the cash that some stocks brought in."""
+    symbols, dates = grid.panel.symbols[stocks], grid.panel.dates[grid.bounds[0] : grid.bounds[-1] + 1]
+    moves = changes(*(table[table["symbol"].isin(symbols)] for table in (result.orders, result.actions)))
+    book, stock = positions_in(accounts.names, moves["book"]), positions_in(symbols, moves["symbol"])
+    cells = book, dates.searchsorted(moves["date"]), stock
+    both = np.zeros((2, len(accounts.books), len(dates), len(stocks)))
+    np.add.at(both[0], cells, moves["shares"].to_numpy(float))
+    np.add.at(both[1], cells, moves["cash"].to_numpy(float))
+    return both
+
+
+def _index_effects(grid: PeriodGrid, rows: Integers, stocks: Integers) -> Floats:
+    """Each stock's part in the index's return on its row. A period's first session counts from the entry."""
+    effects = np.zeros(len(rows))
+    for number in np.flatnonzero(rows):
+        period = grid.starts.searchsorted(rows[number] - 1, side="right") - 1
+        session, growth = rows[number] - 1 - grid.starts[period], grid.periods[period].growth
+        before = growth[session - 1] if session else np.ones(growth.shape[1])
+        own = grid.columns[grid.stocks[period]] == stocks[number]
+        effects[number] = (growth[session] - before)[own].sum() / (before.sum() or 1)
+    return effects

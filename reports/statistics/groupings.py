@@ -1,0 +1,110 @@
+"""The same score and book within clusters, within sectors and with no groups, side by side.
+
+All three hold their target weights from the run's own entries, without costs, lots or limits.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ...signals.books.allocator import Allocator
+from ...signals.books.book import Book, Holdings
+from ...signals.books.built_in import NeutralBook, PoolBook
+from ...signals.books.target import Target
+from ...signals.ranking import Signal
+from ...strategies.period_returns import portfolio_returns
+from ...strategies.settings import TradingSettings
+from ...support.arrays import Floats
+from ..tables import NEW_IN_FORMAT_2
+from .accounts import Accounts
+from .grid import PeriodGrid
+from .performance import performance, yearly_spread
+from .ranks import rank_correlation
+
+
+def compare_groupings(
+    grid: PeriodGrid, accounts: Accounts, settings: TradingSettings, own_ic: float, year: int
+) -> pd.DataFrame:
+    """A row for each book and grouping. `own_ic` is the mean rank IC of the run's own scores.
+
+    A user's book may keep state, so it is not run again. If there is no other, the neutral book stands in for it.
+    """
+    books: list[Book] = [book for book in accounts.books if isinstance(book, PoolBook | NeutralBook)]
+    books = books or [NeutralBook(settings)]
+    tables = []
+    for grouping, signals in _groupings(grid):
+        is_own = signals is grid.signals
+        weights = [
+            grid.weights[book.name]
+            if is_own and book in accounts.books
+            else grid.weights_of(_targets(book, signals, settings))
+            for book in books
+        ]
+        ic = own_ic if is_own else _mean_ic(grid, signals)
+        tables.append(_figures(grid, accounts, books, weights, year).assign(grouping=grouping, ic=ic))
+    table = pd.concat(tables).sort_index(kind="stable").reset_index(drop=True)
+    return table[list(NEW_IN_FORMAT_2["groupings"])]
+
+
+def _groupings(grid: PeriodGrid) -> Iterator[tuple[str, Sequence[Signal]]]:
+    has_groups = grid.cluster.max(initial=0) > 0 or any(signal.baskets is not None for signal in grid.signals)
+    if has_groups:
+        yield "clusters", grid.signals
+    if grid.panel.sectors is not None:
+        sector = pd.factorize(grid.panel.sectors.iloc[grid.columns])[0]
+        yield "sectors", _regrouped(grid, sector)
+    yield "none", _regrouped(grid, np.zeros(len(grid.columns), np.int64)) if has_groups else grid.signals
+
+
+def _regrouped(grid: PeriodGrid, groups: np.ndarray) -> list[Signal]:
+    """`groups` numbers the group of each of the grid's stocks."""
+    signals = []
+    for signal, stocks in zip(grid.signals, grid.stocks, strict=True):
+        miss = np.abs(signal.value - signal.peer_value - signal.score)
+        is_from_values = not (miss > 1e-6 * (np.abs(signal.value) + np.abs(signal.peer_value))).any()
+        # A score that was put on a signal by hand is its own value.
+        signals.append((signal if is_from_values else replace(signal, value=signal.score)).regrouped(groups[stocks]))
+    return signals
+
+
+def _targets(book: Book, signals: Sequence[Signal], settings: TradingSettings) -> list[Target]:
+    """What `book` would have aimed at, if each rebalance had found it holding just what the one before aimed at."""
+    allocator, holdings = Allocator(book, settings), Holdings()
+    for signal in signals:
+        target = allocator.allocate(signal, holdings)
+        if settings.buffer > 1:
+            holdings = Holdings(target.symbols, target.weights, np.ones(len(target.weights)))
+    return allocator.targets
+
+
+def _mean_ic(grid: PeriodGrid, signals: Sequence[Signal]) -> float:
+    ic = rank_correlation(grid.spread([signal.score for signal in signals]), grid.earned)
+    return float(pd.Series(ic[: grid.whole_periods]).mean())
+
+
+def _figures(grid: PeriodGrid, accounts: Accounts, books: list[Book], weights: list[Floats], year: int) -> pd.DataFrame:
+    """Each book's return, risk and turnover. What is not invested earns the return on cash."""
+    daily, over_benchmark, turnover, stocks = {}, {}, [], []
+    for number, (book, own) in enumerate(zip(books, weights, strict=True)):
+        in_signals = [row[places] for row, places in zip(own, grid.stocks, strict=True)]
+        in_cash = np.repeat(1 - (own * grid.eligible).sum(axis=1), grid.lengths)
+        daily[number] = portfolio_returns(grid.periods, in_signals).to_numpy() + in_cash * accounts.cash_rate
+        over_benchmark[number] = daily[number] - (accounts.index if book.benchmark == "index" else accounts.cash_rate)
+        turnover.append(_turnover(own, grid.earned))
+        stocks.append(np.count_nonzero(own) / len(own))
+    return performance(pd.DataFrame(daily), year, accounts.cash_rate).assign(
+        book=[book.name for book in books],
+        tracking_error=yearly_spread(pd.DataFrame(over_benchmark), year),
+        turnover=turnover,
+        stocks=stocks,
+    )
+
+
+def _turnover(weights: Floats, earned: Floats) -> float:
+    """Half of purchases plus sales a rebalance, the first purchase included."""
+    account = 1 + np.einsum("ps,ps->p", weights, earned)[:, None]
+    drifted = weights * (1 + earned) / np.where(account > 0, account, np.inf)
+    traded = np.abs(weights[0]).sum() + np.abs(weights[1:] - drifted[:-1]).sum()
+    return float(traded / len(weights) / 2)
