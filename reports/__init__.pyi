@@ -14,6 +14,8 @@ from .studies.compare import compare_models as compare_models
 from .studies.peers import Peers as Peers
 from .studies.reproduce import Reproduction as Reproduction
 from .studies.reproduce import reproduce_paper as reproduce_paper
+from .studies.score import ScoreStudy as ScoreStudy
+from .studies.score import study_score as study_score
 from .studies.sweep import Sweep as Sweep
 from .study_folder import read_study as read_study
 from .study_folder import redraw_study as redraw_study

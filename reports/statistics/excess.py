@@ -51,7 +51,7 @@ def _index_at_own_exposure(grid: PeriodGrid, accounts: Accounts) -> Floats:
 
     # On a period's first session the exposure changes at the entry, which splits the index's move in two.
     first = grid.starts
-    after = np.array([[period.growth[0].mean() if period.growth.size else 1.0] for period in grid.periods])
+    after = grid.index_after_entry[:, None]
     before = (1 + accounts.index[first, None]) / after
     invested = at_close[first] / after
     at_entry = invested / (invested + 1 - at_close[first])

@@ -92,7 +92,8 @@ def _trailing_means(tables: list[Floats], known: Flags, today: Integers, session
 
     def trailing_sum(values: Floats | Flags) -> Floats:
         so_far = np.zeros((len(values) + 1, values.shape[1]))
-        np.cumsum(values, axis=0, out=so_far[1:])
+        for row, session in enumerate(values):  # several times quicker than cumsum down the rows
+            np.add(so_far[row], session, out=so_far[row + 1])
         return np.asarray(so_far[today + 1] - so_far[np.maximum(today + 1 - sessions, 0)])
 
     counts = trailing_sum(known)

@@ -66,6 +66,12 @@ class PeriodGrid:
         """Total returns from entry to entry, as traded. A stock that was not eligible gets `close_to_close`."""
         return np.where(self.eligible, self.spread([period.earned for period in self.periods]), self.close_to_close)
 
+    @cached_property
+    def index_after_entry(self) -> Floats:
+        """(periods,): what 1 in the index became from the entry to the first session's close."""
+        growth = self.spread([period.growth[0] for period in self.periods], 1)
+        return np.asarray(1 + np.einsum("ps,ps->p", self.index_weights, growth - 1))
+
     def spread(self, arrays: Sequence[Floats | Integers], elsewhere: float = np.nan) -> Floats:
         """Lay out one array for each period, each in its signal's order."""
         spread = np.full((len(self.periods), len(self.columns)), elsewhere, np.float64)

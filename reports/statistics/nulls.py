@@ -17,7 +17,7 @@ from .excess import target_excess
 from .grid import PeriodGrid
 
 DRAWS = 1000
-_CELLS_IN_ALL = 8_000_000  # deals times stocks, over the whole run
+_CELLS_IN_ALL = 5_000_000  # deals times stocks, over the whole run
 _FEWEST_DEALS = 16
 _CELLS_AT_ONCE = 50_000  # small enough to stay in the processor's cache
 _TIE = 1e-12
@@ -73,7 +73,7 @@ def _deal_all(grid: PeriodGrid, weights: list[Floats], rng: np.random.Generator)
 
 def _random_returns(earned: Floats, orders: Integers, placed: Floats) -> Floats:
     """(deals, books). Their exact mean is known, so few deals need not add noise to it."""
-    returns = earned[orders] @ placed
+    returns = earned.take(orders) @ placed
     if len(orders) < DRAWS:
         returns += earned.mean() * placed.sum(axis=0) - returns.mean(axis=0)
     return np.asarray(returns)
@@ -84,7 +84,7 @@ def _shuffled_returns(
 ) -> Floats:
     step = _CELLS_AT_ONCE // len(earned) + 1
     batches = (orders[first : first + step] for first in range(0, len(orders), step))
-    return np.vstack([earned[_sort_by(score_again(dealt), dealt)] @ placed for dealt in batches])
+    return np.vstack([earned.take(_sort_by(score_again(dealt), dealt)) @ placed for dealt in batches])
 
 
 def _scorer(signal: Signal, shuffle: Integers) -> Callable[[Integers], Floats] | None:
@@ -99,7 +99,7 @@ def _scorer(signal: Signal, shuffle: Integers) -> Callable[[Integers], Floats] |
         totals = baskets.sum(axis=1)
 
         def within_baskets(dealt: Integers) -> Floats:
-            own = values[dealt]
+            own = values.take(dealt)
             peers = np.full(own.shape, values.mean())
             np.divide((baskets @ own.T).T, totals, out=peers, where=totals > 0)
             return np.asarray(own - peers)
@@ -112,7 +112,7 @@ def _scorer(signal: Signal, shuffle: Integers) -> Callable[[Integers], Floats] |
         return None
 
     def within_clusters(dealt: Integers) -> Floats:
-        own = values[dealt]  # runs of a shuffled row are clusters of the real sizes
+        own = values.take(dealt)  # runs of a shuffled row are clusters of the real sizes
         own -= np.repeat(np.add.reduceat(own, sizes.cumsum() - sizes, axis=1) / sizes, sizes, axis=1)
         return np.asarray(own)
 
@@ -143,10 +143,13 @@ def _whole_runs(changes: Floats, rng: np.random.Generator) -> Floats:
     Periods are dealt independently, so a long run has far more combinations than it has deals.
     """
     periods, deals, books = changes.shape
-    means = changes.mean(axis=1, keepdims=True)
-    # A few deals lie closer to their own mean than to the true one.
-    widening = np.sqrt(deals / (deals - 1)) if deals < DRAWS else 1
+    if deals == DRAWS:
+        return np.asarray(changes.mean(axis=0))
     total = np.zeros((DRAWS, books))
-    for deviations in changes - means:
-        total += deviations[rng.permutation(DRAWS) % deals]
+    if not changes.any():
+        return total
+    means = changes.mean(axis=1, keepdims=True)
+    for deviations, picks in zip(changes - means, rng.integers(deals, size=(periods, DRAWS)), strict=True):
+        total += deviations.take(picks, axis=0)
+    widening = np.sqrt(deals / (deals - 1))  # a few deals lie closer to their own mean than to the true one
     return np.asarray((widening * total + means.sum(axis=0)) / periods)

@@ -1,12 +1,14 @@
 """Does the score foretell returns? Its rank IC, and returns by quantile. Only stocks with a score count."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
 from ...support.arrays import Floats
 from .bootstrap import joint_bootstrap
 from .grid import PeriodGrid, growth_between
-from .ranks import centred_ranks, correlation
+from .ranks import centred_ranks, correlation, means_by, quantile_numbers
 
 HORIZONS = (1, 5, 21, 63)
 QUANTILES = 5
@@ -47,7 +49,7 @@ def rank_ic(grid: PeriodGrid, horizons: tuple[int, ...] = HORIZONS) -> pd.DataFr
 def ic_by_horizon(ic: pd.DataFrame, grid: PeriodGrid, seed: int) -> pd.DataFrame:
     """The mean of each column of `rank_ic`, its 95% interval, and the share of periods in which it was positive."""
     rows = []
-    for name, overlap in zip(ic.columns, _overlaps(grid), strict=True):
+    for name, overlap in zip(ic.columns, overlaps_of(grid), strict=True):
         known = ic[name].dropna().to_numpy()[:, None]
         luck = joint_bootstrap(known, seed=seed, draws=_INTERVAL_DRAWS, overlap=overlap)
         positive = (known > 0).mean() if len(known) else np.nan
@@ -55,11 +57,13 @@ def ic_by_horizon(ic: pd.DataFrame, grid: PeriodGrid, seed: int) -> pd.DataFrame
     return pd.DataFrame(rows, columns=["horizon", "periods", "mean", "low", "high", "positive"])
 
 
-def too_good(ic: pd.DataFrame, grid: PeriodGrid) -> tuple[str, float] | None:
-    """The horizon and the mean of the largest IC that no honest score would reach, if there is one."""
-    stocks = max((~np.isnan(grid.score)).sum(axis=1).mean(), 1)
-    spread = np.fmax(ic.std(), max(_LEAST_IC_SPREAD, stocks**-0.5))
-    errors = spread / np.sqrt(np.maximum(ic.count() / _overlaps(grid), 1))
+def too_good(ic: pd.DataFrame, stocks: float, overlaps: Sequence[int]) -> tuple[str, float] | None:
+    """The column and the mean of the largest IC that no honest score would reach, if there is one.
+
+    `stocks` is the usual number that are ranked, and `overlaps` says how many successive rows share returns.
+    """
+    spread = np.fmax(ic.std(), max(_LEAST_IC_SPREAD, max(stocks, 1) ** -0.5))
+    errors = spread / np.sqrt(np.maximum(ic.count() / overlaps, 1))
     means = ic.mean()
     suspect = means[(means.abs() >= _TOO_GOOD_IC) & (means.abs() >= _TOO_GOOD_ERRORS * errors)]
     if suspect.empty:
@@ -71,31 +75,22 @@ def too_good(ic: pd.DataFrame, grid: PeriodGrid) -> tuple[str, float] | None:
 def returns_by_quantile(grid: PeriodGrid, seed: int) -> pd.DataFrame:
     """Each fifth of the scored stocks, lowest first: its mean score, and its return a period less that of them all.
 
-    Equal scores share a fifth only where they fit, in the order of their symbols.
+    Equal scores stay together, so a fifth may be empty in some periods. Its means are over the others.
     """
     score, earned = grid.score[: grid.whole_periods], grid.earned[: grid.whole_periods]
-    counts = (~np.isnan(score)).sum(axis=1)
-    varies = np.fmax.reduce(score, axis=1, initial=-np.inf) > np.fmin.reduce(score, axis=1, initial=np.inf)
-    usable = (counts >= QUANTILES) & varies
-    score, earned, counts = score[usable], earned[usable], counts[usable, None]
-    order = score.argsort(axis=1, kind="stable")
-    # The first fifths take the stocks that are left over.
-    fifths = np.arange(QUANTILES + 1)
-    edges = fifths * (counts // QUANTILES) + np.minimum(fifths, counts % QUANTILES)
-
-    def totals(values: Floats) -> Floats:
-        so_far = np.pad(np.take_along_axis(values, order, axis=1).cumsum(axis=1), ((0, 0), (1, 0)))
-        return np.diff(np.take_along_axis(so_far, edges, axis=1))
-
-    gains, sizes = totals(earned), np.diff(edges)
-    excess = gains / sizes - gains.sum(axis=1, keepdims=True) / counts
-    luck = joint_bootstrap(excess, seed=seed, draws=_INTERVAL_DRAWS)
-    mean_scores = pd.DataFrame(totals(score) / sizes).mean()
-    columns = {"score": mean_scores, "excess": luck.mean, "low": luck.low, "high": luck.high}
-    return pd.DataFrame({"quantile": range(1, QUANTILES + 1), **columns})
+    fifth = quantile_numbers(score, QUANTILES)
+    usable = ((fifth >= 0).sum(axis=1) >= QUANTILES) & (fifth > 0).any(axis=1)
+    score, earned, fifth = score[usable], earned[usable], fifth[usable]
+    excess = means_by(fifth, earned, QUANTILES) - means_by(np.minimum(fifth, 0), earned)
+    mean_scores = pd.DataFrame(means_by(fifth, score, QUANTILES)).mean()
+    rows = []
+    for number, own in enumerate(excess.T):
+        luck = joint_bootstrap(own[~np.isnan(own), None], seed=seed, draws=_INTERVAL_DRAWS)
+        rows.append((number + 1, mean_scores[number], luck.mean[0], luck.low[0], luck.high[0]))
+    return pd.DataFrame(rows, columns=["quantile", "score", "excess", "low", "high"])
 
 
-def _overlaps(grid: PeriodGrid) -> list[int]:
+def overlaps_of(grid: PeriodGrid) -> list[int]:
     """For each column of `rank_ic`, how many successive periods share returns."""
     length = grid.lengths[: grid.whole_periods].mean()
     return [1, *(max(round(days / length), 1) for days in HORIZONS)]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from ...feeds.panel import Panel
@@ -18,7 +19,7 @@ from ..statistics.doubts import returns_at_nothing, unknown_worth
 from ..statistics.excess import period_excess
 from ..statistics.grid import PeriodGrid
 from ..statistics.performance import sessions_per_year, summarise
-from ..statistics.scores import too_good
+from ..statistics.scores import overlaps_of, too_good
 
 NOT_THESE = "This result is not from these signals and settings. Pass the ones that the backtest was given."
 
@@ -74,6 +75,7 @@ def is_users_score(signal: Signal) -> bool:
 def score_labels(grid: PeriodGrid, ic: pd.DataFrame) -> Labels:
     """The label for a user's score whose `rank_ic` is too good to be true, if it is."""
     signal = max(grid.signals, key=lambda signal: len(signal.symbols))
-    if not is_users_score(signal) or (found := too_good(ic, grid)) is None:
+    stocks = np.count_nonzero(~np.isnan(grid.score)) / len(grid.signals)
+    if not is_users_score(signal) or (found := too_good(ic, stocks, overlaps_of(grid))) is None:
         return {}
     return misdated_label("given" if signal.settings is None else signal.settings.score_name, *found)

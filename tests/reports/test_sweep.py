@@ -7,7 +7,7 @@ from clusterpick.app import backtest, sweep
 from clusterpick.feeds import simulate_market
 from clusterpick.reports import read_study
 from clusterpick.reports.statistics.overfitting import choose_on_the_past, deflated_sharpe
-from clusterpick.signals import clusters
+from clusterpick.signals import fit_jobs
 from clusterpick.support import InputError
 from tests.kit.command_line import run_command
 
@@ -38,8 +38,8 @@ def test_a_planted_effect_is_found_and_chosen_on_the_past(swept):
 
 
 def test_shared_fits_are_done_once_and_kept(tmp_path, monkeypatch):
-    done, real = [], clusters.fit_window
-    monkeypatch.setattr(clusters, "fit_window", lambda *job: done.append(1) or real(*job))
+    done, real = [], fit_jobs.fit_window
+    monkeypatch.setattr(fit_jobs, "fit_window", lambda *job, **more: done.append(1) or real(*job, **more))
     grid = {"seed": [0, 1], "hold": ["1m", "2m"], "direction": ["momentum", "reversal"]}
     for _ in range(2):
         result = sweep(**COMMON, end="2018-04-30", cache=tmp_path, grid=grid)
