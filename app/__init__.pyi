@@ -5,5 +5,6 @@ from .commands.paper import paper_run as paper_run
 from .commands.paper import paper_status as paper_status
 from .commands.peers import peers as peers
 from .commands.pools import pools as pools
+from .commands.report import report as report
 from .commands.reproduce import reproduce as reproduce
 from .commands.sweep import sweep as sweep

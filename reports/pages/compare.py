@@ -1,16 +1,15 @@
 """The page of ``compare``."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Sequence
 
 import pandas as pd
 from markupsafe import Markup
 
-from ...feeds.panel import FINDING_COLUMNS
+from ..description import Description
 from ..studies.compare import BASELINE, SCORED_SESSIONS, Comparison
-from .charts import bar_chart, line_chart
-from .heading import audit_labels, data_labels
-from .kit import Format, decimal, number_format, percent, plain, render, table, whole
+from .charts import Chart, bar_chart, line_chart
+from .heading import provenance_table
+from .kit import Columns, columns_table, count_of, decimal, number_format, percent, plain, render, table, whole
 
 SPACE_NAMES = {
     "ratios": "daily price ratios, each stock centred and scaled",
@@ -18,9 +17,10 @@ SPACE_NAMES = {
     "rebased": "prices rebased to 1",
 }
 thousandths, tenths = number_format(".3f"), number_format(",.1f")
-MEASURES: dict[str, tuple[str, Format]] = {
+MEASURES: Columns = {
     "model": ("Model", plain),
     "coherence": ("Coherence", thousandths),
+    "variance_explained": ("Variance explained", thousandths),
     "seed_sd": ("SD over seeds", thousandths),
     "lead_over_ward": ("Lead over ward", number_format("+.3f")),
     "lead_se": ("Its standard error", thousandths),
@@ -46,6 +46,13 @@ _TABLES = {
     "stability": ["seed_stability", "window_stability"],
     "sizes": ["clusters", "singletons", "median_size", "largest", "fit_seconds"],
 }
+_HEDGES: Columns = {
+    "variance_explained": MEASURES["variance_explained"],
+    "lead_over_plain": ("Lead over plain tracking", number_format("+.3f")),
+    "lead_se": MEASURES["lead_se"],
+    "windows_ahead": MEASURES["windows_ahead"],
+    "peers": ("Stocks in a basket, in effect", tenths),
+}
 _WINDOW_COLUMNS = {
     "as_of": "Signal",
     "train_start": "Trained from",
@@ -61,10 +68,15 @@ def draw_comparison(comparison: Comparison) -> str:
     models = list(comparison.summary["model"])
     coherence = windows.set_index("train_end")[models]
     ends = " to ".join(dict.fromkeys(map(plain, windows["train_end"].iloc[[0, -1]])))
+    description = Description.from_manifest(facts)
+    hedges = getattr(comparison, "hedges", pd.DataFrame({"basket": []})).set_index("basket").rename_axis("Basket")
     return render(
         "compare.html",
-        title="Clustering methods side by side",
-        subtitle=f"{len(windows)} training window{'s' * (len(windows) > 1)} ending {ends}; {seed_list(facts['seeds'])}",
+        title=f"{description.title}: clustering methods side by side",
+        subtitle=f"{count_of(len(windows), 'training window')} ending {ends}; {seed_list(facts['seeds'])}",
+        hedges=columns_table(hedges, _HEDGES, index=True, csv="hedges.csv") if len(hedges) else None,
+        hedges_by_window=_hedges_by_window(comparison) if len(hedges) and len(windows) > 1 else None,
+        provenance=provenance_table(description),
         labels=comparison_labels(comparison),
         verdict=comparison.verdict,
         sessions=SCORED_SESSIONS,
@@ -79,18 +91,15 @@ def draw_comparison(comparison: Comparison) -> str:
             x_label="Stocks in the cluster",
             references=[BASELINE],
         ),
-        windows=table(windows.rename(columns=_WINDOW_COLUMNS), dict.fromkeys(models, thousandths)),
+        windows=table(windows.rename(columns=_WINDOW_COLUMNS), dict.fromkeys(models, thousandths), csv="windows.csv"),
     )
 
 
 def headline(comparison: Comparison) -> pd.DataFrame:
     """The main measures as text, for a terminal."""
-    columns = ["model", "coherence", "sc", "ch", "db", "clusters", "fit_seconds"]
+    wanted = ["model", "coherence", "variance_explained", "sc", "ch", "db", "clusters", "fit_seconds"]
+    columns = [name for name in wanted if name in comparison.summary]
     return pd.DataFrame({MEASURES[name][0]: comparison.summary[name].map(MEASURES[name][1]) for name in columns})
-
-
-def study_labels(facts: Mapping[str, Any]) -> dict[str, str]:
-    return data_labels(facts) | audit_labels(pd.DataFrame(facts["audit"], columns=list(FINDING_COLUMNS)))
 
 
 def unequal_k(found: pd.Series, asked: float) -> dict[str, str]:
@@ -99,19 +108,27 @@ def unequal_k(found: pd.Series, asked: float) -> dict[str, str]:
     return {"Unequal K": f"K is {plain(asked)}, but {unequal}. Every measure depends on it."} if unequal else {}
 
 
-def seed_list(seeds: list[int]) -> str:
-    return f"seed{'s' * (len(seeds) > 1)} {', '.join(map(str, seeds))}"
+def seed_list(seeds: Sequence[int]) -> str:
+    noun = "seeds" if len(seeds) > 1 else "seed"
+    return f"{noun} {', '.join(map(str, seeds))}"
 
 
 def comparison_labels(comparison: Comparison) -> dict[str, str]:
-    labels, summary = study_labels(comparison.facts), comparison.summary.set_index("model")
-    if (epochs := comparison.facts.get("settings", {}).get("epochs")) is not None:
+    description = Description.from_manifest(comparison.facts)
+    labels, summary = dict(description.labels), comparison.summary.set_index("model")
+    if (epochs := description.settings.get("epochs")) is not None:
         labels["Passes set"] = f"Every network was pre-trained with --epochs {epochs}, not its own number of passes."
     return labels | unequal_k(summary["clusters"], comparison.windows["k"].mean())
 
 
 def _measures(summary: pd.DataFrame, columns: list[str]) -> Markup | None:
     """A table of the columns that have a value, if any has."""
-    known = summary[["model", *columns]].dropna(axis=1, how="all")
-    shown = [MEASURES[name] for name in known.columns]
-    return table(known.set_axis([title for title, _ in shown], axis=1), dict(shown)) if len(shown) > 1 else None
+    rows = summary.set_index("model").rename_axis("Model")[columns]
+    if rows.isna().all(axis=None):
+        return None
+    return columns_table(rows, {name: MEASURES[name] for name in columns}, index=True, csv="summary.csv")
+
+
+def _hedges_by_window(comparison: Comparison) -> Chart:
+    lines = comparison.hedges_by_window.pivot(index="train_end", columns="basket", values="variance_explained")
+    return line_chart(lines, "Variance explained by window", x_label="End of training", references=["plain tracking"])

@@ -6,20 +6,86 @@ import pandas as pd
 from markupsafe import Markup
 
 from ...strategies.result import EQUAL_WEIGHT
-from ..tables import RunTables
-from .charts import bar_chart
-from .kit import MISSING, Format, number_format, p_value, percent, signed, table, whole
+from ..tables import RunTables, table_path
+from .charts import Chart, bar_chart
+from .curves import INDEX
+from .heading import score_words
+from .kit import (
+    MISSING,
+    Columns,
+    Format,
+    capital,
+    columns_table,
+    count_of,
+    decimal,
+    first_rows,
+    number_format,
+    p_value,
+    percent,
+    plain,
+    signed,
+    table,
+    whole,
+)
 
-_MOST_ROWS = 200
 _correlation = number_format("+.3f")
 _share = number_format(".0%")
 _fine = number_format(".2%")
+
+AUDIT_COLUMNS: Columns = {
+    "date": ("Date", plain),
+    "symbol": ("Stock", plain),
+    "kind": ("Kind", plain),
+    "severity": ("Severity", plain),
+    "detail": ("Finding", plain),
+}
+_FIFTHS = ("Lowest", "2nd", "3rd", "4th", "Highest")
+_GROUPINGS: Columns = {
+    "grouping": ("Ranked within", lambda grouping: "no groups" if grouping == "none" else str(grouping)),
+    "total_return": ("Total return", signed),
+    "annual_return": ("Return a year", signed),
+    "volatility": ("Volatility", percent),
+    "sharpe": ("Sharpe", decimal),
+    "tracking_error": ("Tracking error", percent),
+    "turnover": ("Turnover a rebalance", percent),
+    "stocks": ("Stocks", whole),
+    "ic": ("Rank IC", _correlation),
+}
+_UNAFFORDABLE: Columns = {
+    "as_of": ("Signal date", plain),
+    "book": ("Book", plain),
+    "weight": ("Their target weight", percent),
+    "symbols": ("Stocks", plain),
+}
+_STOPPED: Columns = {
+    "date": ("Date", plain),
+    "symbol": ("Stock", plain),
+    "fate": ("What happened", plain),
+    "books": ("Books that held it", whole),
+    "largest": ("Largest weight", percent),
+}
+_DOUBTFUL: Columns = {
+    "date": ("Date", plain),
+    "symbol": ("Stock", plain),
+    "detail": ("Finding", plain),
+    "book": ("Book most affected", plain),
+    "profit": ("Profit or loss that day", number_format("+,.0f")),
+    "effect": ("As a share of the book", signed),
+    "later_effect": ("Later", signed),
+    "index": ("The index that day", signed),
+}
+_AT_NOTHING: Columns = {
+    "total_return": ("Total return", signed),
+    "return_at_nothing": ("With those positions at nothing", signed),
+    "index_return": ("The index's return", signed),
+    "index_at_nothing": ("The index's, with them at nothing", signed),
+}
 
 
 def luck_section(run: RunTables, annual: bool) -> dict[str, Any]:
     """Means a period are shown as means a year, if the run has a year."""
     summary, nulls = run.summary.set_index("book"), run.nulls.set_index("book")
-    scale = len(run.periods) * run.facts["sessions_per_year"] / len(run.returns) if annual else 1
+    scale = len(run.periods) * run.sessions_per_year / len(run.returns) if annual else 1
     span = "a year" if annual else "a period"
     excess = {
         f"Mean excess return {span}": (scale * summary["mean_excess"], signed),
@@ -28,40 +94,48 @@ def luck_section(run: RunTables, annual: bool) -> dict[str, Any]:
         f"Costs {span}": (scale * summary["costs"], _fine),
         "Cost at which the edge is gone": (summary["break_even_cost"], _break_even),
     }
-    against = {f"Real pools, excess {span}": (scale * nulls["real"], signed)}
-    for null, name in (("random", "Random pools"), ("shuffled", "Shuffled clusters")):
+    matched = summary["exposure"].notna().any()
+    if matched:
+        excess = {"Mean share invested": (summary["exposure"], _share)} | excess
+    against = {f"Real picks, excess {span}": (scale * nulls["real"], signed)}
+    for null, name in (("random", "Random picks"), ("shuffled", "Shuffled clusters")):
         against[f"{name}, mean"] = (scale * nulls[null], signed)
         against[f"{name}, 95% of draws"] = _range(scale * nulls[f"{null}_low"], scale * nulls[f"{null}_high"], signed)
         against[f"{name} beaten"] = (nulls[f"{null}_beaten"], _share)
     against["p-value that clustering helps"] = (nulls["clustering_p_value"], p_value)
-    return {"excess": _table(excess, "Book"), "nulls": _table(against, "Book")}
+    return {"matched": matched, "excess": _table(excess, "Book", "summary"), "nulls": _table(against, "Book", "nulls")}
 
 
 def score_section(run: RunTables) -> dict[str, Any]:
-    horizons = run.horizons[run.horizons["periods"] > 0].set_index("horizon").rename(_horizon_name)
+    horizons, fifths = _horizons(run), _fifths(run)
     ic = {
         "Mean rank IC": (horizons["mean"], _correlation),
         "95% interval": _range(horizons["low"], horizons["high"], _correlation),
         "Positive": (horizons["positive"], _share),
         "Periods": (horizons["periods"], whole),
     }
-    fifths = run.quantiles.set_axis(["Lowest", "2nd", "3rd", "4th", "Highest"])
     quantiles = {
-        "Mean score": (fifths["score"], signed),
+        "Mean score": (fifths["score"], score_words(run.description).show),
         "Excess a period": (fifths["excess"], signed),
         "95% interval": _range(fifths["low"], fifths["high"], signed),
     }
-    if len(run.ic) > 1:
-        ic_chart = bar_chart(run.ic.set_index("as_of")["hold"].to_frame("Rank IC"), "Rank IC in each holding period")
-    else:
-        ic_chart = bar_chart(horizons["mean"].to_frame("Rank IC"), "Rank IC by horizon")
-    by_fifth = fifths["excess"].to_frame("Excess return")
+    groupings = run.groupings.set_index("book").rename_axis("Book")
     return {
-        "ic_chart": ic_chart,
-        "ic": _table(ic, "Horizon"),
-        "quantile_chart": bar_chart(by_fifth, "Return a period over the index, by fifth of the score", unit="%"),
-        "quantiles": _table(quantiles, "Fifth"),
+        "charts": score_charts(run),
+        "ic": _table(ic, "Horizon", "horizons"),
+        "quantiles": _table(quantiles, "Fifth", "quantiles"),
+        "groupings": len(groupings) and columns_table(groupings, _GROUPINGS, index=True, csv=table_path("groupings")),
     }
+
+
+def score_charts(run: RunTables) -> tuple[Chart, Chart]:
+    """The rank IC, and returns by fifth of the score."""
+    if len(run.ic) > 1:
+        ic = bar_chart(run.ic.set_index("as_of")["hold"].to_frame("Rank IC"), "Rank IC in each holding period")
+    else:
+        ic = bar_chart(_horizons(run)["mean"].to_frame("Rank IC"), "Rank IC by horizon")
+    by_fifth = _fifths(run)["excess"].to_frame("Excess return")
+    return ic, bar_chart(by_fifth, "Return a period over the index, by fifth of the score", unit="%")
 
 
 def trading_section(run: RunTables) -> dict[str, Any]:
@@ -72,53 +146,74 @@ def trading_section(run: RunTables) -> dict[str, Any]:
     unfilled = {}
     for reason, rows in run.unfilled.set_index("book").groupby("reason"):
         texts = rows["share"].map(_fine) + " (" + rows["tries"].map(whole) + ")"
-        unfilled[_capital(str(reason))] = _as_numbers(texts.reindex(books))
-    groups = run.stopped.groupby(["date", "symbol", "fate"])
-    stopped = groups.agg(books=("book", "size"), largest=("weight", lambda weights: weights.abs().max())).reset_index()
-    stopped.columns = pd.Index(["Date", "Stock", "What happened", "Books that held it", "Largest weight"])
+        unfilled[capital(str(reason))] = _as_numbers(texts.reindex(books))
+    positions = run.stopped.assign(size=run.stopped["weight"].abs()).groupby(["date", "symbol", "fate"])
+    stopped = positions.agg(books=("book", "size"), largest=("size", "max")).reset_index()
     return {
-        "cash": table(cash.reindex(books).rename(columns=_capital), _fine, index=True),
+        "cash": table(cash.reindex(books).rename(columns=capital), _fine, index=True, csv=table_path("cash")),
         "all_cash": list(books[~books.isin(run.orders["book"][run.orders["filled"] > 0].unique())]),
-        "unfilled": _table(unfilled, "Book") if unfilled else None,
-        "stopped": _first_rows(stopped, {"Largest weight": percent}, "evidence/stopped.csv"),
+        "unaffordable": _unaffordable(run.unaffordable),
+        "unfilled": _table(unfilled, "Book", "unfilled") if unfilled else None,
+        "stopped": first_rows(stopped, _STOPPED, table_path("stopped")),
+        "at_nothing": _at_nothing(run.summary),
         "bust": run.actions.loc[run.actions["kind"] == "bust", ["book", "date"]].drop_duplicates("book").to_numpy(),
     }
 
 
 def data_section(run: RunTables) -> dict[str, Any]:
+    days = run.doubtful.drop_duplicates(["date", "symbol", "book"])
+    totals = days.groupby("book", sort=False)["effect"].sum().rename({EQUAL_WEIGHT: INDEX})
+    counts = run.audit.groupby(["severity", "kind"]).size().rename("findings").reset_index()
+    return {
+        "doubtful": first_rows(_doubtful_days(run), _DOUBTFUL, table_path("doubtful")),
+        "totals": table(totals.to_frame("Sum over doubtful days").T, signed, index=True, csv=table_path("doubtful")),
+        "counts": table(counts.rename(columns=capital), csv=table_path("audit")),
+        "audit": first_rows(run.audit, AUDIT_COLUMNS, table_path("audit")),
+    }
+
+
+def _doubtful_days(run: RunTables) -> pd.DataFrame:
+    """A row for each doubtful price, with the book that it touched most, the largest effects first."""
     keys = ["date", "symbol", "kind"]
     held = run.doubtful[run.doubtful["book"] != EQUAL_WEIGHT]
-    largest = held.loc[(held["effect"].abs() + 1e-6 * held["later_effect"].abs()).sort_values(ascending=False).index]
+    largest = held.sort_values(["effect", "later_effect"], key=lambda effects: -effects.abs()).drop_duplicates(keys)
     in_index = run.doubtful.loc[run.doubtful["book"] == EQUAL_WEIGHT, [*keys, "effect"]]
-    days = largest.drop_duplicates(keys).merge(in_index.rename(columns={"effect": "index"}), how="outer", on=keys)
-    days = days.merge(run.audit.drop_duplicates(keys), on=keys) if len(days) else days.assign(detail="")
-    days = days.sort_values(["effect", "index"], key=lambda effects: -effects.abs())
-    columns: dict[str, tuple[str, Format | None]] = {
-        "date": ("Date", None),
-        "symbol": ("Stock", None),
-        "detail": ("Finding", None),
-        "book": ("Book most affected", None),
-        "profit": ("Profit or loss that day", number_format("+,.0f")),
-        "effect": ("As a share of the book", signed),
-        "later_effect": ("Later", signed),
-        "index": ("The index that day", signed),
-    }
-    formats = {name: show for name, show in columns.values() if show}
-    totals = run.doubtful.drop_duplicates(["date", "symbol", "book"]).groupby("book", sort=False)[["effect"]].sum()
-    counts = run.audit.groupby(["severity", "kind"]).size().rename("findings").reset_index()
-    days = days[list(columns)].rename(columns=lambda name: columns[name][0])
-    return {
-        "doubtful": _first_rows(days, formats, "evidence/doubtful.csv"),
-        "totals": table(totals.T.set_axis(["Sum over doubtful days"]), signed, index=True),
-        "counts": table(counts.rename(columns=_capital)),
-        "audit": _first_rows(run.audit.rename(columns=_capital), {}, "evidence/audit.csv"),
-    }
+    days = largest.merge(in_index.rename(columns={"effect": "index"}), how="outer", on=keys)
+    if len(days):
+        days = days.merge(run.audit.drop_duplicates(keys), on=keys)
+    return days.sort_values(["effect", "index"], key=lambda effects: -effects.abs())
 
 
-def _table(columns: dict[str, tuple[pd.Series, Format]], corner: str) -> Markup:
+def _unaffordable(picks: pd.DataFrame) -> Markup | None:
+    """A row for each book and signal at which some pick was too dear, the latest first."""
+    if picks.empty:
+        return None
+    grouped = picks.assign(weight=picks["weight"].abs()).groupby(["as_of", "book"], sort=False)
+    rows = grouped.agg(weight=("weight", "sum"), symbols=("symbol", ", ".join)).reset_index()
+    rows = rows.sort_values("as_of", ascending=False, kind="stable")
+    return first_rows(rows, _UNAFFORDABLE, table_path("unaffordable"))
+
+
+def _at_nothing(summary: pd.DataFrame) -> Markup | None:
+    if summary["return_at_nothing"].isna().all():
+        return None
+    rows = summary.set_index("book").rename_axis("Book")
+    return columns_table(rows, _AT_NOTHING, index=True, csv=table_path("summary"))
+
+
+def _horizons(run: RunTables) -> pd.DataFrame:
+    return run.horizons[run.horizons["periods"] > 0].set_index("horizon").rename(_horizon_name)
+
+
+def _fifths(run: RunTables) -> pd.DataFrame:
+    return run.quantiles.set_axis(list(_FIFTHS))
+
+
+def _table(columns: dict[str, tuple[pd.Series, Format]], corner: str, source: str) -> Markup:
     """Columns that are missing throughout, such as intervals on a short run, are left out."""
     rows = pd.DataFrame({name: values for name, (values, _) in columns.items()}).dropna(axis=1, how="all")
-    return table(rows.rename_axis(corner), {name: show for name, (_, show) in columns.items()}, index=True)
+    formats = {name: show for name, (_, show) in columns.items()}
+    return table(rows.rename_axis(corner), formats, index=True, csv=table_path(source))
 
 
 def _range(low: pd.Series, high: pd.Series, show: Format) -> tuple[pd.Series, Format]:
@@ -132,19 +227,9 @@ def _as_numbers(texts: pd.Series) -> tuple[pd.Series, Format]:
     return rows, lambda row: MISSING if pd.isna(row) else str(texts.iloc[int(row)])
 
 
-def _first_rows(rows: pd.DataFrame, formats: dict[str, Format], file: str) -> Markup | None:
-    note = Markup('<p class="note">The first {} of {:,}. All are in <code>{}</code>.</p>')
-    more = note.format(_MOST_ROWS, len(rows), file) if len(rows) > _MOST_ROWS else ""
-    return table(rows.head(_MOST_ROWS), formats) + more if len(rows) else None
-
-
 def _break_even(cost: float) -> str:
     return "no edge before costs" if cost == 0 else number_format(",.1f", " bp")(10_000 * cost)
 
 
 def _horizon_name(horizon: str) -> str:
-    return "Holding period" if horizon == "hold" else f"{horizon[:-1]} session{'s' * (horizon != '1d')}"
-
-
-def _capital(name: str) -> str:
-    return name[0].upper() + name[1:]
+    return "Holding period" if horizon == "hold" else count_of(int(horizon.removesuffix("d")), "session")

@@ -1,50 +1,87 @@
-"""What stands at the top of every page of a run."""
+"""The words that describe a run: its subtitle, its score and its settings."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
+from markupsafe import Markup
 
+from ..description import Description
 from ..tables import RunTables
+from .kit import Format, capital, csv_links, number_format, setting_text, signed, table
 
-MARKET_NAMES = {"sp500": "S&P 500", "csi300": "CSI 300"}
+_SIGNAL_OPTIONS = ("score", "model", "train", "observe", "skip", "hold")
+# For each built-in score: its name in a heading, and whether its values are fractions.
+_BUILT_IN_SCORES = {
+    "return": ("return", True),
+    "volatility": ("daily volatility", True),
+    "risk-adjusted": ("return over volatility", False),
+    "liquidity": ("log of money traded", False),
+}
 
 
-def market_name(market: str, facts: Mapping[str, Any]) -> str:
-    return "Simulated market" if facts["simulated"] else MARKET_NAMES.get(market, "Your market")
+@dataclass(frozen=True)
+class ScoreWords:
+    """How pages speak of a run's score, which is a stock's value less its peers'."""
+
+    value: str
+    """What stocks are ranked by, such as ``return in the 3m before the signal``."""
+    weighted: bool
+    """Whether a stock's peers are its own basket, and not its cluster."""
+    fractions: bool
+
+    @property
+    def peers(self) -> str:
+        return "weighted basket of peers" if self.weighted else "cluster"
+
+    @property
+    def meaning(self) -> str:
+        return f"A stock's score is its {self.value}, less the mean of its {self.peers}."
+
+    @property
+    def show(self) -> Format:
+        return signed if self.fractions else number_format("+.4g")
 
 
-def describe(run: RunTables) -> str:
-    dates, costs = run.returns.index, "without costs" if run.settings.frictionless else "after costs"
+def score_words(description: Description) -> ScoreWords:
+    settings = description.shown_settings
+    score = setting_text(settings.get("score", "return"))
+    value, fractions = f"value from {score}", False
+    if score in _BUILT_IN_SCORES:
+        name, fractions = _BUILT_IN_SCORES[score]
+        window = f"{settings['observe']} before the signal" if "observe" in settings else "observation window"
+        value = f"{name} in the {window}"
+        if settings.get("skip"):
+            value += f" without the last {settings['skip']}"
+    if settings.get("ranked"):
+        value, fractions = f"percentile rank by {value}", False
+    return ScoreWords(value, settings.get("peers") == "weighted", fractions)
+
+
+def run_subtitle(run: RunTables) -> str:
+    dates = run.returns.index
     period = f"{dates[0]:%Y-%m-%d} to {dates[-1]:%Y-%m-%d}"
-    return " · ".join([period, run.settings.direction, *signal_options(run.facts), costs])
+    costs = "without costs" if run.settings.frictionless else "after costs"
+    return " · ".join([period, run.settings.direction, *signal_options(run.description), costs])
 
 
-def signal_options(facts: Mapping[str, Any]) -> list[str]:
-    options = facts.get("settings", {})
-    return [f"{name} {options[name]}" for name in ("model", "train", "observe", "hold") if name in options]
+def signal_options(description: Description) -> list[str]:
+    """The settings that a reader wants first, such as ``observe 3m``."""
+    settings = description.shown_settings
+    return [f"{name} {setting_text(settings[name])}" for name in _SIGNAL_OPTIONS if settings.get(name)]
 
 
-def warning_labels(run: RunTables) -> dict[str, str]:
-    """What a reader must know before trusting any figure."""
-    return dict(run.labels)
+def settings_table(settings: Mapping[str, Any], file: str = "config.toml") -> Markup:
+    """A row for each setting that has a value."""
+    texts = {name: setting_text(value) for name, value in settings.items() if value is not None}
+    rows = pd.Series({name: text for name, text in texts.items() if text}, dtype=object, name="Value")
+    return table(rows.rename_axis("Setting").to_frame(), index=True) + csv_links(file)
 
 
-def data_labels(facts: Mapping[str, Any]) -> dict[str, str]:
-    labels = {}
-    if facts["simulated"]:
-        labels["Simulated data"] = "These prices are simulated, and say nothing about any real market."
-    if not facts["dated_membership"]:
-        labels["Survivorship bias"] = (
-            "Without dated membership, stocks that failed or left are probably missing, and this survivorship bias "
-            "flatters the result. Pass --members to remove it."
-        )
-    if facts.get("hindsight") or facts.get("settings", {}).get("model") == "sectors":
-        labels["Hindsight"] = "The sector labels are not dated, so clusters made from them use hindsight."
-    return labels
-
-
-def audit_labels(audit: pd.DataFrame) -> dict[str, str]:
-    """The doubts that are about all of the data, such as prices that were never adjusted."""
-    general = audit[(audit["symbol"] == "") & (audit["severity"] != "note")]
-    return {f"Data: {row['kind'].replace('_', ' ')}": row["detail"] for row in general.to_dict("records")}
+def provenance_table(description: Description) -> Markup:
+    """Every setting, then what else it takes to repeat the result."""
+    others = ("seed", "device", "precision", "threads", "verified", "paper_broker", "data_hash")
+    made_with = {capital(name.replace("_", " ")): getattr(description, name) for name in others}
+    versions = {f"Version of {name}": version for name, version in description.versions.items()}
+    return settings_table(description.shown_settings | made_with | versions, "run.json")

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache
 from importlib.resources import files
 from operator import call
-from pathlib import Path, PurePosixPath, PureWindowsPath
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,11 +12,14 @@ import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from ..description import without_folders
+
 Format = Callable[[Any], str]
 Columns = Mapping[str, tuple[str, Format]]
 """For each column of a saved table, its heading on the page and its format."""
 
 MISSING = "–"
+_MOST_ROWS = 200
 TEMPLATES = Path(__file__).with_name("templates")
 
 
@@ -57,10 +60,7 @@ def setting_text(value: Any) -> str:
         return ", ".join(map(setting_text, value))
     if isinstance(value, Mapping):
         return ", ".join(f"{name} {setting_text(part)}" for name, part in value.items())
-    text = str(value)
-    if PurePosixPath(text).is_absolute() or PureWindowsPath(text).is_absolute():
-        return PureWindowsPath(text).name  # this kind of path splits at both kinds of slash
-    return text
+    return str(without_folders(value))
 
 
 def plain(value: Any) -> str:
@@ -112,6 +112,18 @@ def columns_table(rows: pd.DataFrame, columns: Columns, **options: Any) -> Marku
     present = [name for name in columns if name in rows and rows[name].notna().any()]
     shown = rows[present].set_axis([columns[name][0] for name in present], axis=1)
     return table(shown, dict(columns.values()), **options)
+
+
+def first_rows(rows: pd.DataFrame, columns: Columns, csv: str) -> Markup | None:
+    """A `columns_table` of the start of a list that may be long, or None if the list is empty."""
+    if rows.empty:
+        return None
+    drawn = columns_table(rows.head(_MOST_ROWS), columns, csv=csv)
+    if len(rows) > _MOST_ROWS:
+        drawn += Markup('<p class="note">The first {} of {:,}. The file has them all.</p>').format(
+            _MOST_ROWS, len(rows)
+        )
+    return Markup('<div class="long">{}</div>').format(drawn)
 
 
 def csv_links(paths: str | Sequence[str]) -> Markup:

@@ -1,6 +1,5 @@
 """The page of ``reproduce``."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
@@ -9,7 +8,7 @@ from markupsafe import Markup
 from ..statistics.cluster_quality import INDICATORS
 from ..studies.published import EPOCHS, METHODS, PUBLISHED, Published
 from ..studies.reproduce import Reproduction
-from .charts import line_chart
+from .charts import Chart, line_chart
 from .compare import MEASURES, SPACE_NAMES, seed_list, unequal_k
 from .kit import Format, number_format, plain, render, table, whole
 
@@ -26,19 +25,18 @@ _VARIANTS = {"ratios": "Here", "rebased": "Variant: rebased prices"}
 
 
 def draw_reproduction(reproduction: Reproduction) -> str:
-    facts = reproduction.facts
-    paper = PUBLISHED[facts["market"]]
+    paper = PUBLISHED[reproduction.description.market]
     variants = {inputs: _variant(reproduction, inputs, paper) for inputs in reproduction.fits["inputs"].unique()}
     return render(
         "reproduce.html",
         title=f"The paper's experiments on the {paper.name}",
-        subtitle=f"Trained 2015-01 to 2018-02, observed to 2018-05, held in 2018-06; {seed_list(facts['seeds'])}",
+        subtitle=f"Trained 2015-01 to 2018-02, observed to 2018-05, held in 2018-06; {seed_list(reproduction.seeds)}",
         labels=reproduction_labels(reproduction),
         verdict=reproduction.verdict,
-        facts=facts,
+        reproduction=reproduction,
         paper=paper,
-        claims=_table(_claims(reproduction.claims)),
-        averages=_table(_averages(facts, paper)),
+        claims=_table(_claims(reproduction.claims), "claims.csv"),
+        averages=_table(_averages(reproduction, paper), "run.json"),
         prices=_charts(reproduction.lines, ""),
         variants=variants,
     )
@@ -46,28 +44,30 @@ def draw_reproduction(reproduction: Reproduction) -> str:
 
 def headlines(reproduction: Reproduction) -> dict[str, pd.DataFrame]:
     """The paper's two tables as text, under their captions, for a terminal."""
-    facts = reproduction.facts
-    paper = PUBLISHED[facts["market"]]
-    size = f"{facts['stocks']} stocks (the paper kept {paper.stocks}), K = {facts['k']}"
+    paper = PUBLISHED[reproduction.description.market]
+    size = f"{reproduction.stocks} stocks (the paper kept {paper.stocks}), K = {reproduction.k}"
     return {
         f"{paper.numbers['indicators']}: {size}": _indicators(reproduction, "ratios", INDICATORS),
         paper.numbers["pools"]: _pools(reproduction, "ratios")[["Pool", "Threshold", "Paper", "Here", "Stocks"]],
-        "What the pools are measured against": _averages(facts, paper),
+        "What the pools are measured against": _averages(reproduction, paper),
     }
 
 
 def reproduction_labels(reproduction: Reproduction) -> dict[str, str]:
-    facts, fits = reproduction.facts, reproduction.fits
-    paper, labels = PUBLISHED[facts["market"]], dict(reproduction.labels)
-    if facts["epochs"] != EPOCHS:
-        name = "Fewer passes than the paper" if facts["epochs"] < EPOCHS else "More passes than the paper"
-        labels[name] = f"The networks were pre-trained with --epochs {facts['epochs']}, and the paper's with {EPOCHS}."
-    if facts["k"] != paper.clusters:
-        labels["Not the paper's K"] = f"K is {facts['k']} here, and {paper.clusters} in the paper."
-    if abs(facts["stocks"] / paper.stocks - 1) > 0.1:
-        labels["Not the paper's stocks"] = f"{facts['stocks']} stocks are eligible, and the paper kept {paper.stocks}."
+    fits = reproduction.fits
+    paper, labels = PUBLISHED[reproduction.description.market], dict(reproduction.labels)
+    if reproduction.epochs != EPOCHS:
+        name = "Fewer passes than the paper" if reproduction.epochs < EPOCHS else "More passes than the paper"
+        passes = f"--epochs {reproduction.epochs}, and the paper's with {EPOCHS}"
+        labels[name] = f"The networks were pre-trained with {passes}."
+    if reproduction.k != paper.clusters:
+        labels["Not the paper's K"] = f"K is {reproduction.k} here, and {paper.clusters} in the paper."
+    if abs(reproduction.stocks / paper.stocks - 1) > 0.1:
+        labels["Not the paper's stocks"] = (
+            f"{reproduction.stocks} stocks are eligible, and the paper kept {paper.stocks}."
+        )
     methods = fits["model"].map(METHODS) + fits["inputs"].map({"ratios": "", "rebased": " on rebased prices"})
-    return labels | unequal_k(fits["clusters"].groupby(methods, sort=False).mean(), facts["k"])
+    return labels | unequal_k(fits["clusters"].groupby(methods, sort=False).mean(), reproduction.k)
 
 
 def _variant(reproduction: Reproduction, inputs: str, paper: Published) -> dict[str, Any]:
@@ -76,11 +76,11 @@ def _variant(reproduction: Reproduction, inputs: str, paper: Published) -> dict[
     caption = f"Figure 6. SSE of k-means: the knee is at K = {knee.index[0]}; the paper chose {paper.clusters}"
     return {
         "space": SPACE_NAMES[inputs],
-        "seeds": seed_list(reproduction.facts["seeds" if inputs == "ratios" else "rebased_seeds"]),
+        "seeds": seed_list(reproduction.seeds if inputs == "ratios" else reproduction.rebased_seeds),
         "common": _table(_indicators(reproduction, inputs, (*INDICATORS, "clusters"))),
         "own": _table(_indicators(reproduction, inputs, tuple(f"own_{name}" for name in INDICATORS))),
         "unseen": _table(_indicators(reproduction, inputs, ("coherence", "singletons", "largest"))),
-        "pools": _table(_pools(reproduction, inputs)),
+        "pools": _table(_pools(reproduction, inputs), "pools.csv"),
         "elbow": line_chart(elbow[["sse"]], caption, x_label="K", dots=list(knee.items()), zero=True, legend=False),
         "clusters": _charts(reproduction.lines, inputs),
     }
@@ -119,11 +119,11 @@ def _pools(reproduction: Reproduction, inputs: str) -> pd.DataFrame:
     )
 
 
-def _averages(facts: Mapping[str, Any], paper: Published) -> pd.DataFrame:
-    index = "needs --index" if facts["index"] is None else growth(facts["index"])
+def _averages(reproduction: Reproduction, paper: Published) -> pd.DataFrame:
+    index = "needs --index" if reproduction.index is None else growth(reproduction.index)
     rows = [
         ("Published index", growth(paper.average), index),
-        ("Equal weight", plain(None), growth(facts["equal_weight"])),
+        ("Equal weight", plain(None), growth(reproduction.equal_weight)),
     ]
     return pd.DataFrame(rows, columns=["Average", "Paper", "Here"])
 
@@ -139,11 +139,11 @@ def _span(rows: pd.DataFrame, show: Format) -> pd.Series:
     return low.where(low == high, low + " to " + high)
 
 
-def _table(text: pd.DataFrame) -> Markup:
-    return table(text.set_index(text.columns[0]), index=True)
+def _table(text: pd.DataFrame, csv: str = "indicators.csv") -> Markup:
+    return table(text.set_index(text.columns[0]), index=True, csv=csv)
 
 
-def _charts(lines: pd.DataFrame, inputs: str) -> list[Markup]:
+def _charts(lines: pd.DataFrame, inputs: str) -> list[Chart]:
     charts = lines[lines["inputs"] == inputs].groupby("chart", sort=False)
     return [
         line_chart(rows.pivot(index="date", columns="symbol", values="price"), str(title)) for title, rows in charts

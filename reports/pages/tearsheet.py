@@ -1,122 +1,116 @@
-"""A quantstats tear-sheet for one book, against the equal-weight index."""
+"""A quantstats tear-sheet for one book, against the benchmark that the overview gives it."""
 
+import hashlib
 import re
-import tempfile
-from collections.abc import Mapping
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
-from unittest.mock import patch
 
 import pandas as pd
 from markupsafe import Markup
 
 from ...strategies.result import EQUAL_WEIGHT
+from ...support.workers import WORKER_MEMORY, run_jobs, worker_count
 from ..tables import RunTables, spans_years
-from .heading import describe, market_name, warning_labels
-from .kit import TEMPLATES, render
+from .curves import cash_returns
+from .heading import run_subtitle
+from .kit import render
+from .sheets.metrics import metrics_table
 
-_GROWTH_A_YEAR = (
-    "CAGR﹪",
-    "Calmar",
-    "Risk-Adjusted Return",
-    "Expected Yearly",
-    "All-time (ann.)",
-    "Best Year",
-    "Worst Year",
-    "Win Year",
-    "Alpha",
-)
-_TRAILING_MONTHS = {"3M": 3, "6M": 6, "1Y": 12, "3Y (ann.)": 36, "5Y (ann.)": 60, "10Y (ann.)": 120}
-# The years of returns without which a row or a figure would not be what its name says.
-_ROW_YEARS = {
-    **dict.fromkeys(_GROWTH_A_YEAR, 1),
-    **{row: months / 12 for row, months in _TRAILING_MONTHS.items()},
-}
-_FIGURE_YEARS = {
-    **dict.fromkeys(("rolling_beta", "rolling_volatility", "rolling_sharpe", "rolling_sortino"), 0.6),
-    **dict.fromkeys(("histogram", "distribution", "yearly_returns", "monthly_heatmap"), 0.25),
-}
-_SCALED_TO_A_YEAR = re.compile(r"(Smart )?(Sharpe|Sortino(/√2)?)|Volatility \(ann\.\)")
+_FILE_NAME = re.compile(r"[a-z0-9_][a-z0-9_.\-]{0,79}")
+_USUAL_SHEETS = 5  # one for each of the paper's thresholds
+_ROLLING = ("rolling_beta", "rolling_volatility", "rolling_sharpe", "rolling_sortino")
+_BY_MONTH = ("histogram", "yearly_returns", "monthly_heatmap")
+_NEED_A_MOVING_BENCHMARK = ("rolling_beta", "volatility_matched")
+_BOX_PLOT = "distribution"  # it counts each week, month and year once for each of its sessions
 
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
-    """All that a worker needs to draw a tear-sheet. Both series are simple daily returns on the same sessions."""
+    """All that a worker needs to draw a tear-sheet. The series are simple daily returns on the same sessions."""
 
     book: str
     returns: pd.Series
-    benchmark: pd.Series
+    index: pd.Series | None
+    """The equal-weight index, or None for a book that is measured against cash."""
     sessions_per_year: int
     subtitle: str
     labels: Mapping[str, str]
+    cash: pd.Series | None = None
+    """What cash earned, if anything."""
+    overview: str = "index.html"
+    """The page of the run folder that the sheet links back to."""
 
 
-def sheet_for(run: RunTables, book: str) -> Sheet:
-    labels = warning_labels(run)
+def sheet_for(run: RunTables, book: str, overview: str = "index.html") -> Sheet:
+    labels = dict(run.labels)
     if not run.orders.loc[run.orders["book"] == book, "filled"].any():
         labels["Held cash"] = "This book never held a stock: its pool was empty, or no order could fill."
-    returns, index = run.returns[book], run.returns[EQUAL_WEIGHT]
+    against_cash = run.summary.set_index("book").loc[book, "benchmark"] == "cash"
     return Sheet(
         book,
-        returns,
-        index,
-        int(run.facts["sessions_per_year"]),
-        f"{market_name(run.settings.market, run.facts)} · {describe(run)}",
+        run.returns[book],
+        None if against_cash else run.returns[EQUAL_WEIGHT],
+        run.sessions_per_year,
+        f"{run.description.title} · {run_subtitle(run)}",
         labels,
+        cash_returns(run),
+        overview,
     )
 
 
 def sheet_path(book: str) -> str:
-    return f"tearsheets/{book}.html"
+    """Where the book's sheet is in the run folder. A name that not every file system can hold is made safe."""
+    if _FILE_NAME.fullmatch(book):
+        return f"tearsheets/{book}.html"
+    letters = re.sub(r"[^A-Za-z0-9_]+", "-", book)[:60]
+    return f"tearsheets/{letters}-{hashlib.sha256(book.encode()).hexdigest()[:8]}.html"
 
 
 def draw_sheet(sheet: Sheet) -> str:
     """The page. quantstats draws its figures and tables, and never sees a user's text, which it would not escape."""
-    from .quantstats_patches import tuned_quantstats
+    from .sheets.insides import quantstats_sheet, quantstats_statistics
 
-    with tuned_quantstats() as quantstats, ExitStack() as stack:
-        for figure, years in _FIGURE_YEARS.items():
-            if not spans_years(len(sheet.returns), sheet.sessions_per_year, years) or not sheet.returns.any():
-                stack.enter_context(patch.object(quantstats.plots, figure))
-        metrics = quantstats.reports.metrics
-        stack.enter_context(patch.object(quantstats.reports, "metrics", lambda **kw: _earned(metrics(**kw), sheet)))
-        body = Path(stack.enter_context(tempfile.TemporaryDirectory()), "sheet.html")
-        quantstats.reports.html(
-            sheet.returns,
-            sheet.benchmark,
-            output=body,
-            template_path=TEMPLATES / "quantstats.html",
-            periods_per_year=sheet.sessions_per_year,
-            match_dates=False,  # matching drops every day until both series have moved
-            strategy_title="Strategy",
-            benchmark_title="Equal weight",
-        )
-        drawn = re.sub(r"<\?xml.*?\?>\s*<!DOCTYPE.*?>", "", body.read_text(encoding="utf-8"), flags=re.DOTALL)
-    # The date under this heading is the last day under water, whether or not the book has recovered.
-    drawn = drawn.replace("<th>Recovered</th>", "<th>Last day</th>").replace("<td>nan</td>", "<td>-</td>")
-    context: dict[str, Any] = {"subtitle": sheet.subtitle, "labels": sheet.labels, "drawn": Markup(drawn)}
-    return render("tearsheet.html", title=f"Tear-sheet: {sheet.book}", **context)
+    returns, year = sheet.returns.rename("Strategy"), sheet.sessions_per_year
+    cash = pd.Series(0.0, returns.index) if sheet.cash is None else sheet.cash
+    benchmark = cash.rename("Cash") if sheet.index is None else sheet.index.rename("Equal weight")
+    with quantstats_statistics() as stats:
+        metrics = metrics_table(stats, returns, benchmark, cash, year, against_cash=sheet.index is None)
+    drawn = quantstats_sheet(returns, benchmark, cash, year, metrics, _figures_left_out(sheet))
+    return render(
+        "tearsheet.html",
+        title=f"Tear-sheet: {sheet.book}",
+        subtitle=sheet.subtitle,
+        labels=sheet.labels,
+        sheet=sheet,
+        drawn=Markup(drawn),
+    )
 
 
-def _earned(metrics: pd.DataFrame, sheet: Sheet) -> pd.DataFrame:
-    """The rows that the run is long enough for. Under a year, ratios that are scaled to a year move to the foot."""
-    sessions = len(sheet.returns)
-    metrics.loc[["R^2", "Information Ratio"], metrics.columns[0]] = "-"  # the book's figures, repeated for the index
-    for row, months in _TRAILING_MONTHS.items():
-        metrics.loc[row] = [
-            _trailing(each, months, sheet.sessions_per_year) for each in (sheet.benchmark, sheet.returns)
-        ]
-    rows = metrics[[spans_years(sessions, sheet.sessions_per_year, _ROW_YEARS.get(row, 0)) for row in metrics.index]]
-    if spans_years(sessions, sheet.sessions_per_year):
-        return rows
-    scaled = rows.index.map(lambda row: bool(_SCALED_TO_A_YEAR.fullmatch(row))).to_numpy(bool)
-    heading = pd.DataFrame("", ["", "Scaled to a year, so rough:"], rows.columns)
-    return pd.concat([rows[~scaled], heading, rows[scaled]])
+@contextmanager
+def sheet_workers_starting(jobs: int | None) -> Iterator[None]:
+    """Let the workers load their libraries while the block does other work, so that they can then draw at once."""
+    count = min(worker_count(jobs, WORKER_MEMORY), _USUAL_SHEETS)
+    started = run_jobs(_load_libraries, range(count), total=count, label="Starting workers", workers=count)
+    yield
+    list(started)
 
 
-def _trailing(returns: pd.Series, months: int, year: int) -> str:
-    """The return of the last so many months. quantstats takes a day too many, and for years a month too few."""
-    last = returns[returns.index > returns.index[-1] - pd.DateOffset(months=months)].to_numpy()
-    return f"{(1 + last).prod() ** (year / len(last) if months > 12 else 1) - 1:.2%}"
+def _load_libraries(_: int) -> None:
+    from .sheets.insides import quantstats_statistics
+
+    with quantstats_statistics():
+        pass
+
+
+def _figures_left_out(sheet: Sheet) -> set[str]:
+    """Those that would not be what their titles say, as on a run that is too short for them."""
+    sessions, moved = len(sheet.returns), sheet.returns.std() > 0
+    left_out = {_BOX_PLOT}
+    if not (moved and spans_years(sessions, sheet.sessions_per_year, 0.6)):
+        left_out.update(_ROLLING)
+    if not (moved and spans_years(sessions, sheet.sessions_per_year, 0.25)):
+        left_out.update(_BY_MONTH)
+    if not moved or sheet.index is None:
+        left_out.update(_NEED_A_MOVING_BENCHMARK)
+    return left_out

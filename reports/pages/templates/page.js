@@ -7,6 +7,9 @@ const CHART_CONFIG = {
   showSendToCloud: false,
   modeBarButtons: [["zoom2d", "pan2d", "resetScale2d", "toImage"]],
 };
+const PAUSE = 20; // milliseconds between charts
+const changes = new Map(); // charts that wait to be drawn again, with their new traces
+let timer;
 
 function readFigure(plot) {
   const { data, layout, x } = JSON.parse(plot.nextElementSibling.textContent);
@@ -20,18 +23,28 @@ function shownPlots() {
 }
 
 function drawNextChart() {
-  const plot = shownPlots().find((one) => !one.data);
-  if (plot) Plotly.newPlot(plot, { ...readFigure(plot), config: CHART_CONFIG });
-  return Boolean(plot);
+  const plot = shownPlots().find((one) => !one.data || changes.has(one));
+  if (!plot) return false;
+  const { data, layout } = readFigure(plot);
+  const change = changes.get(plot);
+  changes.delete(plot);
+  Plotly.react(plot, change?.traces ?? data, layout, CHART_CONFIG).then(change?.done);
+  return true;
 }
 
 // One chart at a time, so that the page answers while the rest are drawn.
 function drawCharts() {
-  if (drawNextChart()) setTimeout(drawCharts);
+  clearTimeout(timer);
+  timer = setTimeout(() => drawNextChart() && drawCharts(), PAUSE);
 }
 
-const overflowWatcher = new ResizeObserver((changes) => {
-  for (const { target } of changes) {
+function redrawChart(plot, traces, done) {
+  changes.set(plot, { traces, done });
+  drawCharts();
+}
+
+const overflowWatcher = new ResizeObserver((resized) => {
+  for (const { target } of resized) {
     const box = target.closest(".scroll");
     if (box) requestAnimationFrame(() => box.classList.toggle("wide", box.scrollWidth > box.clientWidth + 1));
   }

@@ -1,0 +1,1 @@
+"""What a tear-sheet needs beyond a plain call to quantstats."""
