@@ -3,10 +3,13 @@ from .array_feed import PanelFeed as PanelFeed
 from .array_feed import add_feeds as add_feeds
 from .download.panel import fetch_prices as fetch_prices
 from .download.panel import stored_panel as stored_panel
+from .download.panel import stored_renames as stored_renames
+from .download.published_index import stored_index as stored_index
 from .download.vendor import DownloadError as DownloadError
 from .load import build_panel as build_panel
 from .load import load_index as load_index
 from .load import load_panel as load_panel
+from .load import with_lists as with_lists
 from .markets.built_in import find_market as find_market
 from .markets.record import Market as Market
 from .markets.record import Vendor as Vendor
@@ -17,3 +20,5 @@ from .panel import Panel as Panel
 from .settings import DataSettings as DataSettings
 from .simulated import simulate_market as simulate_market
 from .symbols import normalise_symbol as normalise_symbol
+from .values import read_rates as read_rates
+from .values import read_values as read_values

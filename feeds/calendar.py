@@ -18,6 +18,7 @@ Day = pd.Timestamp | date | str
 
 # How far to look for the next or last session. Emergencies have shut exchanges for longer than any holiday.
 LONGEST_CLOSURE = pd.Timedelta(4 * LONGEST_HOLIDAY)
+_SETTLING = pd.Timedelta(minutes=15)  # closing prices are published after the bell
 _ONE_DAY = pd.Timedelta(days=1)
 # Their sessions are the weekdays less a list of holidays, which is much quicker than building a whole calendar.
 _PLAIN_CALENDARS = ("XNYS", "XSHG")
@@ -52,6 +53,16 @@ def last_closed_session(market: MarketLike, now: pd.Timestamp | None = None) -> 
     recent = sessions(market, today - LONGEST_CLOSURE, today)
     is_open = recent[-1] == today and not _has_closed(find_market(market).calendar, today, now)
     return recent[-2] if is_open else recent[-1]
+
+
+def settled_session(market: MarketLike) -> pd.Timestamp:
+    """The last session whose closing prices are final."""
+    return last_closed_session(market, current_time() - _SETTLING)
+
+
+def previous_session(market: MarketLike, day: pd.Timestamp) -> pd.Timestamp:
+    """The last session before `day`."""
+    return sessions(market, day - LONGEST_CLOSURE, day - _ONE_DAY)[-1]
 
 
 def current_time() -> pd.Timestamp:

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from pydantic import Field
 
-from ...feeds.settings import MarketSettings
+from ...feeds.markets.settings import MarketSettings
 from ..console import say
 from ..settings import Day
 
@@ -22,13 +22,23 @@ def command(
     settings: FetchSettings,
     symbols: Annotated[list[str] | None, typer.Argument(help="Fetch only these, such as AAPL BRK.B 600519.SH.")] = None,
 ) -> None:
-    """Download an index's members and their daily bars, or bring them up to date. Run it again to resume."""
+    """Download an index's members and their daily bars, or bring them up to date. Run it again to resume.
+
+    A first download of an index takes about 15 to 30 minutes.
+    """
     from ...feeds.download.panel import fetch_prices
     from ..data import DEFAULT_HISTORY
 
     named = [symbol for typed in symbols or () for symbol in typed.split(",") if symbol.strip()]
     since = settings.since or datetime.date.today() - DEFAULT_HISTORY
-    fetched = fetch_prices(settings.market, since, symbols=named, store=settings.store, members=settings.members)
+    fetched = fetch_prices(
+        settings.market,
+        since,
+        symbols=named,
+        store=settings.store,
+        members=settings.members,
+        calendar=settings.calendar,
+    )
     say(f"Up to date through {fetched.through:%Y-%m-%d}: {len(fetched.symbols):,} stocks in {fetched.folder}")
     if fetched.member_days:
         share = fetched.unpriced_member_days / fetched.member_days

@@ -4,6 +4,8 @@ A history is a table of `COLUMNS` by date. Prices and volume are as traded, and 
 price. The factor runs forward from the first bar, so a later split or dividend changes no earlier row.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
@@ -12,6 +14,13 @@ COLUMNS = (*PRICES, "volume", "factor", "split", "dividend")
 
 _SAME_PRICE = 1e-4
 _SAME_FACTOR = 1e-6
+
+
+class Reply(NamedTuple):
+    """What a vendor sent for one symbol. A day that it lists without prices has no close."""
+
+    bars: pd.DataFrame
+    company: str = ""  # the name that it gave, if any
 
 
 def total_return_factor(bars: pd.DataFrame) -> pd.Series:
@@ -50,6 +59,15 @@ def extended(stored: pd.DataFrame, reply: pd.DataFrame) -> pd.DataFrame | None:
     kept.update(reply[[*PRICES, "volume"]])  # vendors settle a day's volume and range late
     added = reply[~reply.index.isin(kept.index)]
     return pd.concat([kept, added.assign(factor=added["factor"] * scale[agreed - 1])]).sort_index()
+
+
+def followed_by(history: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:
+    """`history`, then the later bars of `other`, whose factor is brought to the same scale."""
+    later = other[other.index > history.index[-1]]
+    if later.empty:
+        return history
+    scale = history["factor"].iloc[-1] / other["factor"].loc[: history.index[-1]].iloc[-1]
+    return pd.concat([history, later.assign(factor=later["factor"] * scale)])
 
 
 def covers(reply: pd.DataFrame, stored: pd.DataFrame) -> bool:

@@ -1,10 +1,10 @@
-"""From a market's name to its prices: fill the store, and read a `Panel` from it."""
+"""From a market to its prices: fill the store, and read a `Panel` from it."""
 
 import logging
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,14 +14,27 @@ from .. import calendar
 from ..files.sources import Source
 from ..findings import Finding, findings_table, some_of
 from ..load import build_panel
+from ..markets.built_in import CSI300, OTHER, MarketLike
+from ..markets.record import Market
 from ..membership import member_days, read_members
 from ..panel import Panel
-from ..settings import Market
+from ..reading_settings import ReadingSettings
 from ..symbols import normalise_symbol
 from . import lists
+from . import members as member_lists
+from .companies import Companies, sort_out
+from .sources import YAHOO, source_for
 from .store import Status, Store
-from .update import Wanted, settled_session, stored_statuses, update
+from .universe import Universe, find_universe, named_stocks, refresh_extras
+from .update import stored_statuses, update
 from .vendor import DownloadError
+from .wanted import Wanted, latest_session
+from .yahoo import repeats_a_spin_off
+
+# A-shares that were fetched without a market: they stay in the folder of "other", and get the A-share rules.
+_LOOSE_A_SHARES = OTHER.changed(
+    title="A-shares", **{name: getattr(CSI300, name) for name in ("calendar", "sessions_per_year", "symbols", "rules")}
+)
 
 log = logging.getLogger(__name__)
 
@@ -38,133 +51,177 @@ class Fetched:
 
 
 @dataclass(frozen=True)
-class _Universe:
-    wanted: Wanted
-    members: pd.DataFrame | None = None
-    dated: bool = False
-    findings: list[Finding] = field(default_factory=list)
+class _Filled:
+    """The store's answer to a universe."""
+
+    through: pd.Timestamp
+    statuses: Mapping[str, Status]
+    companies: Companies
+    findings: list[Finding]
 
 
 def stored_panel(
-    market: Market,
+    market: MarketLike,
     first: calendar.Day,
     last: calendar.Day,
     *,
-    store: Path | None = None,
+    store: Path | str | None = None,
     offline: bool = False,
     members: Source | None = None,
     sectors: Source | None = None,
     also: Iterable[str] = (),
     **reading: Any,
 ) -> Panel:
-    """The bars from `first` to `last` of every stock that was a member in that time, downloading what is missing.
+    """The bars of every stock that was a member in a period, after downloading what the store lacks.
 
-    Without `members` they are the index's, or for the market "other" all that the store holds. `also` names stocks
-    that need prices whether or not they are members, such as holdings. The panel ends by the last closed session.
+    Parameters
+    ----------
+    market
+        A market's name or a `Market`. None is "other", with the A-share rules if the stocks are A-shares.
+    first, last
+        Both are included. The panel ends earlier if the last session has not closed, or the vendor has not published
+        it yet; its findings then say so.
+    store
+        The download store; else the one in the user's data folder.
+    offline
+        Make no request, and use the store up to its last update.
+    members, sectors
+        Files or DataFrames in place of the market's own lists. A market without lists uses all that the store holds.
+    also
+        Stocks that need prices whether or not they are members, such as holdings.
+    reading
+        `calendar`, and the options that say how to read `members`, such as `date_order`.
+
     Raises `DownloadError` rather than leave out a stock that could not be downloaded.
     """
-    saved, first = Store(market, store), pd.Timestamp(first)
-    through = _last_session(market, first, pd.Timestamp(last))
-    spells = None if members is None else read_members(members, market, **reading)
-    universe = _universe(saved, first, through, spells, offline=offline)
-    wanted = replace(universe.wanted, symbols=sorted({*universe.wanted.symbols, *also}))
-    if offline:
-        statuses = stored_statuses(saved, wanted)
-        wanted = _as_far_as_stored(market, wanted, statuses)
-    else:
-        statuses = update(saved, wanted)
-    bars = saved.bars(wanted.symbols, first, wanted.through)
+    first, held = pd.Timestamp(first), set(also)
+    saved, spells = _open(market, store, members, reading)
+    through, findings = _last_session(saved.market, first, pd.Timestamp(last))
+    universe = find_universe(saved, first, through, spells, offline=offline)
+    filled = _fill(saved, universe, held, offline=offline)
+    findings += filled.findings
+    bars = _read_bars(saved, filled.companies, first, filled.through)
     if bars.empty:
         raise InputError(
-            f"There are no prices from {first:%Y-%m-%d} to {through:%Y-%m-%d} for {some_of(wanted.symbols)} in "
+            f"There are no prices from {first:%Y-%m-%d} to {through:%Y-%m-%d} for {some_of(filled.statuses)} in "
             f"{saved.folder}. Check --start and --end."
         )
-    if market == "csi300":
-        bars["is_st"] = lists.st_flags(saved, bars)
-    panel = build_panel(bars, universe.members, sectors, market=market)
-    findings = [*universe.findings, *_missing_prices(wanted, statuses)]
+    if saved.market.symbols == "a-shares":
+        bars["is_st"] = member_lists.st_flags(saved, bars)
+    listed_sectors = member_lists.sectors(saved) if sectors is None else None
+    if listed_sectors is not None and listed_sectors["symbol"].isin(bars["symbol"].unique()).any():
+        sectors = listed_sectors
+    spells = filled.companies.spells[list(universe.columns)] if universe.columns else None
+    panel = build_panel(bars, spells, sectors, market=saved.market)
     if panel.dates[-1] < through:
         findings.append(Finding("ends_early", "note", f"The stored prices end on {panel.dates[-1]:%Y-%m-%d}."))
     _warn(findings)
+    if sectors is not None and sectors is listed_sectors:
+        findings.append(
+            Finding("sectors", "note", "The sectors are the latest known, and former members may have none.")
+        )
     table = pd.concat([findings_table(findings), panel.findings], ignore_index=True) if findings else panel.findings
-    return replace(panel, findings=table, dated_membership=universe.dated)
+    loaded_as = None if market is None and saved.market == OTHER else saved.market
+    return replace(panel, findings=table, dated_membership=universe.is_dated, market=loaded_as)
 
 
 def fetch_prices(
-    market: Market,
+    market: MarketLike,
     since: calendar.Day,
     *,
     symbols: Iterable[str] = (),
-    store: Path | None = None,
+    store: Path | str | None = None,
     members: Source | None = None,
+    **reading: Any,
 ) -> Fetched:
-    """Bring the store up to date for `symbols`, or else for every stock that has been a member from `since` on."""
-    saved, since = Store(market, store), pd.Timestamp(since)
-    through = _last_session(market, since, settled_session(market))
-    if named := list(dict.fromkeys(normalise_symbol(symbol, market) for symbol in symbols)):
-        universe = _Universe(Wanted(named, through, listed=set(named)))
+    """Bring the store up to date for `symbols`, or else for every stock that has been a member from `since` on.
+
+    Each stock's history is fetched whole, whatever `since`. The other parameters are those of `stored_panel`.
+    """
+    since, symbols = pd.Timestamp(since), [symbols] if isinstance(symbols, str) else list(symbols)
+    if symbols and members is not None:
+        raise InputError("Both symbols and --members say what to fetch. Drop one.")
+    saved, spells = _open(market, store, members, reading, symbols)
+    through, findings = _last_session(saved.market, since, pd.Timestamp.max)
+    named = list(dict.fromkeys(normalise_symbol(symbol, saved.market) for symbol in symbols))
+    if named:
+        universe = named_stocks(saved, named, through, listed=True)
     else:
-        spells = None if members is None else read_members(members, market)
-        universe = _universe(saved, since, through, spells, offline=False)
-    statuses = update(saved, universe.wanted)
-    if unknown := [symbol for symbol in named if statuses[symbol].unknown]:
+        universe = find_universe(saved, since, through, spells, offline=False)
+    filled = _fill(saved, universe, set(), offline=False, with_extras=not named)
+    if unknown := [symbol for symbol in named if filled.statuses[symbol].unknown]:
         raise DownloadError(f"The vendor does not know {some_of(unknown)}. Check the spelling; any others are saved.")
-    _warn([*universe.findings, *_missing_prices(universe.wanted, statuses)])
-    priced = [symbol for symbol in universe.wanted.symbols if statuses[symbol].last_bar]
-    return Fetched(saved.folder, through, priced, *_count_member_days(saved, universe, since))
+    _warn([*findings, *filled.findings])
+    priced = [symbol for symbol in universe.wanted.symbols if filled.statuses[symbol].last_bar]
+    counts = _count_member_days(saved, filled, since) if universe.columns else (0, 0)
+    return Fetched(saved.folder, filled.through, priced, *counts)
 
 
-def _last_session(market: Market, first: pd.Timestamp, last: pd.Timestamp) -> pd.Timestamp:
-    # A period that is long over needs nothing of today's calendar, which may have run out.
-    end = min(last, settled_session(market)) if _is_recent(last) else last
+def stored_renames(market: MarketLike, *, store: Path | str | None = None, offline: bool = False) -> pd.DataFrame:
+    """date, old, new: the market's changes of ticker, oldest first, after bringing their list up to date."""
+    saved = Store(market, store)
+    if saved.market.renames and not offline:
+        problem = lists.refresh(saved, lists.TICKER_EVENTS, latest_session(saved.market))
+        if problem:
+            log.warning(problem)
+    return member_lists.renames(saved)
+
+
+def _open(
+    market: MarketLike,
+    root: Path | str | None,
+    members: Source | None,
+    reading: Mapping[str, Any],
+    symbols: Iterable[str] = (),
+) -> tuple[Store, pd.DataFrame | None]:
+    """The market's store, and the user's own spells of membership."""
+    settings = ReadingSettings(market=market, **reading)
+    store = Store(settings.market_record, root)
+    spells = None if members is None else read_members(members, market, **reading)
+    stocks = list(symbols if spells is None else spells["symbol"])
+    if market is None and not stocks:
+        stocks = store.symbols()
+    turned_out_a_shares = settings.for_prices(stocks).market_record.symbols == "a-shares" and market is None
+    return Store(_LOOSE_A_SHARES, root) if turned_out_a_shares else store, spells
+
+
+def _last_session(market: Market, first: pd.Timestamp, last: pd.Timestamp) -> tuple[pd.Timestamp, list[Finding]]:
+    """The last closed session by `last`, and a finding if the calendar ends before then."""
+    end = min(last, latest_session(market))
     closed = calendar.sessions(market, max(first, end - calendar.LONGEST_CLOSURE), end)
+    findings = []
+    try:
+        calendar.sessions(market, end, min(last, calendar.local_date(market, calendar.current_time())))
+    except calendar.CalendarEndedError as error:
+        if closed.empty:
+            raise
+        findings.append(Finding("calendar_ended", "note", f"No later prices are downloaded. {error}"))
     if closed.empty:
-        raise InputError(f"No session has closed from {first:%Y-%m-%d} to {last:%Y-%m-%d}. Check the dates.")
-    return closed[-1]
+        raise InputError(f"No session has closed from {first:%Y-%m-%d} to {end:%Y-%m-%d}. Check the dates.")
+    return closed[-1], findings
 
 
-def _is_recent(day: pd.Timestamp) -> bool:
-    return day.tz_localize("UTC") > calendar.current_time() - calendar.LONGEST_CLOSURE
+def _fill(store: Store, universe: Universe, held: set[str], *, offline: bool, with_extras: bool = True) -> _Filled:
+    wanted = replace(universe.wanted, symbols=sorted({*universe.wanted.symbols, *held}))
+    findings = list(universe.findings)
+    if offline:
+        statuses = stored_statuses(store, wanted)
+        wanted = _as_far_as_stored(wanted, statuses)
+    else:
+        statuses = update(store, wanted)
+        findings += refresh_extras(store, wanted.through) if with_extras else []
+    if wanted.is_unpublished(statuses):
+        detail = f"The vendor has not published the prices of {wanted.through:%Y-%m-%d} yet. Download again later."
+        findings.append(Finding("unpublished", "note", detail))
+        wanted = _a_session_earlier(wanted, statuses)
+    delisted = member_lists.delisted_symbols(store)
+    companies = sort_out(
+        store, universe.spells, statuses, held=held, delisted=delisted, is_current=universe.is_the_index
+    )
+    return _Filled(wanted.through, statuses, companies, [*findings, *companies.findings, *_missing(wanted, statuses)])
 
 
-def _universe(
-    store: Store, first: pd.Timestamp, through: pd.Timestamp, spells: pd.DataFrame | None, *, offline: bool
-) -> _Universe:
-    if spells is None and store.market == "other":
-        if symbols := store.symbols():
-            return _Universe(Wanted(symbols, through))
-        raise InputError(
-            "There are no stocks to work on. Give --market sp500 or csi300, or --prices, "
-            "or name some in `clusterpick data fetch AAPL MSFT ...`."
-        )
-    public = [lists.DATED[store.market], lists.TODAY[store.market]] if spells is None else []
-    if store.market == "csi300" and _is_recent(through):  # today's ST list says nothing about the past
-        public.append(lists.ST)
-    problems = [] if offline else [problem for each in public if (problem := lists.refresh(store, each, through))]
-    findings = [Finding("list_failed", "doubtful", problem) for problem in problems]
-    dated = spells is not None and "end" in spells
-    if spells is None:
-        spells, dated_from = lists.index_members(store) or _no_members(store, problems)
-        dated = dated_from is None or first >= dated_from
-        if not dated:
-            detail = (
-                f"Only today's members are known: those of {dated_from:%Y-%m-%d} stand in for every earlier day, "
-                "so results have survivorship bias. Give --members for dated membership."
-            )
-            findings.append(Finding("survivorship", "doubtful", detail))
-    start, end = (pd.to_datetime(days) for _, days in spells.reindex(columns=["start", "end"]).items())
-    symbols = sorted(set(spells["symbol"][~(start > through) & ~(end <= first)]))
-    if not symbols:
-        raise InputError(f"No stock was a member from {first:%Y-%m-%d} to {through:%Y-%m-%d}. Check --members.")
-    return _Universe(Wanted(symbols, through, set(spells["symbol"][end.isna()])), spells, dated, findings)
-
-
-def _no_members(store: Store, problems: list[str]) -> NoReturn:
-    cause = " ".join(problems) or f"{store.folder} has no member list, and --offline forbids a download."
-    raise DownloadError(f"{cause} Run `clusterpick data fetch --market {store.market}` later, or give --members.")
-
-
-def _as_far_as_stored(market: Market, wanted: Wanted, statuses: Mapping[str, Status]) -> Wanted:
+def _as_far_as_stored(wanted: Wanted, statuses: Mapping[str, Status]) -> Wanted:
     """Stop at the store's last update, which must have reached every stock."""
     updated = max((status.asked_for for status in statuses.values()), default=wanted.through)
     wanted = replace(wanted, through=min(wanted.through, updated))
@@ -173,11 +230,20 @@ def _as_far_as_stored(market: Market, wanted: Wanted, statuses: Mapping[str, Sta
             f"The store lacks prices up to {wanted.through:%Y-%m-%d} for {some_of(missing)}, and --offline forbids a "
             "download. Run once without --offline."
         )
-    wanted.check_published(market, statuses)
     return wanted
 
 
-def _missing_prices(wanted: Wanted, statuses: Mapping[str, Status]) -> list[Finding]:
+def _a_session_earlier(wanted: Wanted, statuses: Mapping[str, Status]) -> Wanted:
+    earlier = replace(wanted, through=calendar.previous_session(wanted.market, wanted.through))
+    if earlier.is_unpublished(statuses):
+        raise DownloadError(
+            f"The vendor has no prices for most of the stocks on {earlier.through:%Y-%m-%d} or later. "
+            "Download again later, or end on an earlier day."
+        )
+    return earlier
+
+
+def _missing(wanted: Wanted, statuses: Mapping[str, Status]) -> list[Finding]:
     findings = []
     last_bars = {name: status.last_bar for name, status in statuses.items() if status.unknown}
     if unknown := sorted(name for name, last_bar in last_bars.items() if not last_bar or last_bar < wanted.through):
@@ -189,19 +255,43 @@ def _missing_prices(wanted: Wanted, statuses: Mapping[str, Status]) -> list[Find
     return findings
 
 
+def _read_bars(store: Store, companies: Companies, first: pd.Timestamp, last: pd.Timestamp) -> pd.DataFrame:
+    """A long table of the stored bars, under the panel's symbols."""
+    symbols = sorted(companies.stored_as)
+    if not symbols:
+        return pd.DataFrame()
+    bars = store.bars([companies.stored_as[symbol] for symbol in symbols], first, last)
+    bars["symbol"] = bars["symbol"].cat.rename_categories(symbols)
+    _count_spin_offs_once(store.market, bars)
+    return bars
+
+
+def _count_spin_offs_once(market: Market, bars: pd.DataFrame) -> None:
+    """A history that is already in the store may hold a spin-off as both a split and a dividend."""
+    stock = bars["symbol"].cat.codes
+    before = bars["close"].shift().where(stock == stock.shift())
+    for row in np.flatnonzero(repeats_a_spin_off(bars, before)).tolist():
+        bar = bars.iloc[row]
+        if source_for(market, bar["symbol"]) is YAHOO:
+            from_then_on = (stock == stock.iloc[row]) & (bars["date"] >= bar["date"])
+            bars.loc[from_then_on, "adj_close"] *= 1 - bar["dividend"] * bar["split"] / before.iloc[row]
+            bars.loc[bars.index[row], "dividend"] = 0.0
+
+
 def _warn(findings: Iterable[Finding]) -> None:
     for finding in findings:
         log.warning(finding.detail)
 
 
-def _count_member_days(store: Store, universe: _Universe, since: pd.Timestamp) -> tuple[int, int]:
+def _count_member_days(store: Store, filled: _Filled, since: pd.Timestamp) -> tuple[int, int]:
     """How many there are from `since` on, and how many of them have no bar."""
-    if universe.members is None:
+    days = calendar.sessions(store.market, since, filled.through)
+    bars = _read_bars(store, filled.companies, since, filled.through)
+    if bars.empty:
         return 0, 0
-    wanted = universe.wanted
-    days = calendar.sessions(store.market, since, wanted.through)
-    member, _ = member_days(universe.members, days, pd.Index(wanted.symbols))
-    bars = store.bars(wanted.symbols, since, wanted.through)
+    spells = filled.companies.spells[["symbol", "start", "end"]]
+    member, never_priced = member_days(spells, days, bars["symbol"].cat.categories)
     session = days.get_indexer(pd.Index(bars["date"]))
     priced = member[session, bars["symbol"].cat.codes] & (session >= 0)
-    return int(member.sum()), int(member.sum() - np.count_nonzero(priced))
+    total = int(member.sum() + never_priced.sum())
+    return total, total - int(np.count_nonzero(priced))

@@ -24,10 +24,12 @@ from filelock import FileLock, Timeout
 
 from ...support.errors import InputError
 from ...support.files import atomic_path
-from ..settings import Market
+from ..markets.built_in import MarketLike, find_market
 from .history import COLUMNS
 
 FORMAT_VERSION = 1
+_NOTES = ("company", "quoted_after", "former_owners")  # the fields of `Status` that a file may lack
+_TIMES = ("asked_for", "asked_at", "last_bar", "quoted_after")
 _BARS_IN_A_GROUP = 1024  # a window is read without the decades before it
 
 log = logging.getLogger(__name__)
@@ -42,13 +44,17 @@ class Status:
     asked_at: pd.Timestamp  # in UTC
     last_bar: pd.Timestamp | None
     unknown: bool = False  # the vendor has no prices under this symbol, though it once may have had
-    blank: bool = False  # the reply ended on a closed session that had no prices yet
+    blank: bool = False  # the vendor had no prices for `asked_for` yet
+    company: str = ""  # the first name that the vendor gave it
+    quoted_after: pd.Timestamp | None = None  # the bars after this day came from closing quotes, not from a history
+    former_owners: tuple[str, ...] = ()  # where the companies that had this symbol before are stored, oldest first
 
 
 class Store:
-    def __init__(self, market: Market, root: Path | None = None) -> None:
-        self.market: Market = market
-        self.folder = (root or platformdirs.user_data_path("clusterpick", appauthor=False) / "store") / market
+    def __init__(self, market: MarketLike, root: Path | str | None = None) -> None:
+        self.market = find_market(market)
+        root = root or platformdirs.user_data_path("clusterpick", appauthor=False) / "store"
+        self.folder = Path(root).expanduser() / self.market.name
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -73,9 +79,10 @@ class Store:
         return self.folder / "bars" / f"{readable}-{hashlib.sha256(symbol.encode()).hexdigest()[:12]}.parquet"
 
     def symbols(self) -> list[str]:
-        """The stocks that have bars."""
-        statuses = map(_read_status, self.folder.glob("bars/[!.]*.parquet"))
-        return sorted({status.symbol for status in statuses if status.last_bar})
+        """The vendor's symbols that have bars."""
+        statuses = [_read_status(path) for path in self.folder.glob("bars/[!.]*.parquet")]
+        former_owners = {name for status in statuses for name in status.former_owners}
+        return sorted({status.symbol for status in statuses if status.last_bar} - former_owners)
 
     def status(self, symbol: str) -> Status | None:
         path = self.path(symbol)
@@ -92,7 +99,9 @@ class Store:
     def save(self, status: Status, history: pd.DataFrame) -> None:
         dates = pd.DatetimeIndex(history.index).as_unit("ns")
         table = pa.table({"date": dates.to_numpy(), **{name: history[name].to_numpy(float) for name in COLUMNS}})
-        state = {"status": asdict(status), "groups": list(dates[::_BARS_IN_A_GROUP].strftime("%Y-%m-%d"))}
+        fields = asdict(status)
+        notes = {name: fields.pop(name) for name in _NOTES}
+        state = {"status": fields, "notes": notes, "groups": list(dates[::_BARS_IN_A_GROUP].strftime("%Y-%m-%d"))}
         _write(self.path(status.symbol), table, state, group=_BARS_IN_A_GROUP)
 
     def bars(self, symbols: Sequence[str], first: pd.Timestamp, last: pd.Timestamp) -> pd.DataFrame:
@@ -126,9 +135,10 @@ class Store:
 
 def _read_status(path: Path) -> Status:
     with _opened(path) as (_, state):
-        status = state["status"]
-        times = {name: status[name] and pd.Timestamp(status[name]) for name in ("asked_for", "asked_at", "last_bar")}
-        return Status(**status | times)
+        status = state["status"] | state.get("notes", {})
+        status |= {name: pd.Timestamp(status[name]) for name in _TIMES if status.get(name)}
+        status["former_owners"] = tuple(status.get("former_owners", ()))
+        return Status(**status)
 
 
 def _write(path: Path, table: pa.Table, state: dict[str, Any], *, group: int | None = None) -> None:

@@ -1,10 +1,12 @@
 """What every vendor shares: the ways a reply can fail, time limits and backing off."""
 
+import importlib
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from importlib.metadata import version
 from threading import Thread
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from ...support.errors import ClusterpickError
 
@@ -13,10 +15,15 @@ Answer = TypeVar("Answer")
 TIMEOUT_SECONDS = 20
 DEADLINE_SECONDS = 120
 BACK_OFF_SECONDS = (2, 8)
+_TESTED_RELEASES = {"akshare": "1.19.5", "yfinance": "1.9.0"}
 
 
 class DownloadError(ClusterpickError):
     """Prices or members that a run needs could not be had."""
+
+
+class LibraryError(DownloadError):
+    """The installed release of a vendor's library lacks something that is needed. Trying again cannot help."""
 
 
 class ReplyError(DownloadError):
@@ -35,6 +42,21 @@ class NotKnownError(EmptyReplyError):
     """The vendor says that it has no such symbol."""
 
 
+def from_library(module: str, name: str) -> Any:
+    """A name in akshare or yfinance. Both change often, so its loss says which library to change."""
+    try:
+        return getattr(importlib.import_module(module), name)
+    except (ImportError, AttributeError) as error:
+        raise library_changed(module.partition(".")[0], f"has no {module}.{name}") from error
+
+
+def library_changed(library: str, fault: str) -> LibraryError:
+    return LibraryError(
+        f"{library} {version(library)} {fault}. Upgrade clusterpick, or go back to the release that it was tested "
+        f"with: pip install {library}=={_TESTED_RELEASES[library]}"
+    )
+
+
 def ask(request: Callable[[], Answer]) -> Answer:
     """Make a request, backing off through an outage. Whatever goes wrong is raised as a `ReplyError`."""
     for seconds in BACK_OFF_SECONDS:
@@ -48,7 +70,7 @@ def ask(request: Callable[[], Answer]) -> Answer:
 def ask_once(request: Callable[[], Answer]) -> Answer:
     try:
         return request()
-    except (ReplyError, ImportError):
+    except (DownloadError, ImportError):
         raise
     except ValueError as error:  # before OSError, because the HTTP clients' JSON errors are both
         raise ReplyError("malformed reply") from error
@@ -76,17 +98,13 @@ def pause(seconds: float) -> None:
     time.sleep(seconds)
 
 
-def get_text(url: str) -> str:
+def get_text(url: str, **headers: str) -> str:
     import requests
 
-    headers = {"User-Agent": "Mozilla/5.0 (compatible; clusterpick)"}
+    headers["User-Agent"] = "Mozilla/5.0 (compatible; clusterpick)"
     reply = by_deadline(lambda: requests.get(url, headers=headers, timeout=TIMEOUT_SECONDS))
     if reply.status_code == 404:
         raise NotKnownError("not found (HTTP 404)")
-    check_status(reply.status_code)
+    if reply.status_code != 200:
+        raise OutageError(f"refused (HTTP {reply.status_code})")
     return reply.text
-
-
-def check_status(status: int) -> None:
-    if status != 200:
-        raise OutageError(f"refused (HTTP {status})")

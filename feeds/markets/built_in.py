@@ -70,7 +70,7 @@ NASDAQ100 = SP500.changed(
     name="nasdaq100",
     title="Nasdaq-100",
     member_history=f"{_LISTS}/history/nasdaq100.csv",
-    members_today="https://en.wikipedia.org/wiki/Nasdaq-100",
+    members_today="https://en.wikipedia.org/wiki/List_of_NASDAQ-100_companies",
     index_symbol="^NDX",
     index_names=r"\^?(NDX|NASDAQ[- ]?100)",
 )

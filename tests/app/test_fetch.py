@@ -34,6 +34,8 @@ def test_fetch_update_and_backtest_give_the_returns_of_the_vendors_prices(monkey
     factors = pd.concat([vendors.bars[symbol]["factor"] for symbol in symbols]).to_numpy()
     direct = backtest(prices=build_panel(bars.assign(adj_close=bars["close"] * factors)), **options)
     assert len(downloaded.orders) > 0
+    assert len(downloaded.published) == len(downloaded.returns) + 1
+    assert (downloaded.stocks["sector"] != "").all()
     pd.testing.assert_frame_equal(downloaded.returns, direct.returns, atol=1e-9)
     assert downloaded.returns.index[-1] == pd.Timestamp("2024-06-28")
 
@@ -51,4 +53,4 @@ def test_a_refused_stock_is_named_the_status_is_not_zero_and_a_rerun_resumes(mon
     vendors.faults.clear()
     vendors.asked.clear()
     assert run(*fetch) == 0
-    assert vendors.asked == ["AAA"]
+    assert vendors.stocks_asked == ["AAA"]

@@ -12,7 +12,7 @@ import io
 import json
 import re
 import tempfile
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 import curl_cffi
 import numpy as np
@@ -23,7 +23,15 @@ from clusterpick.feeds import calendar
 from clusterpick.feeds.download import vendor
 
 _BASE64 = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
-_NOT_FOUND = {"chart": {"result": None, "error": {"code": "Not Found", "description": "No data found"}}}
+_NOT_FOUND = {
+    "chart": {"result": None, "error": {"code": "Not Found", "description": "No data found, symbol may be delisted"}}
+}
+YAHOO_META = {
+    "currency": "USD",
+    "instrumentType": "EQUITY",
+    "exchangeTimezoneName": "America/New_York",
+    "validRanges": ["1d", "5d", "1mo", "max"],
+}
 _FAULTS = {
     "429": (429, "Too Many Requests"),
     "503": (503, "<html>Service Unavailable</html>"),
@@ -33,7 +41,11 @@ _FAULTS = {
 
 
 class FakeVendors:
-    """`faults` maps a symbol, "dated", "today", "st" or "*" to a fault, or to a list of faults used up in turn.
+    """`faults` maps a subject or "*" to a fault, or to a list of faults used up in turn.
+
+    A subject is a symbol, "dated", "today", "events", "st", "sectors", "index", "quotes" or "probe" (a vendor's sure
+    symbol, which gets the first stock's bars). `published` is the last day in the histories, and `names` holds the
+    companies' names at Yahoo. `events` has rows of date, kind, old symbol and new symbol.
 
     A fault is "429", "503", "html", "404", "drop", "cut" (half a reply), a (status, body) pair, None, or a function
     that returns one of them. `asked` names the subject of each request; `pauses` holds the seconds not slept.
@@ -45,11 +57,16 @@ class FakeVendors:
         self.members = everyone if members is None else members.astype({"start": "M8[ns]", "end": "M8[ns]"})
         self.st = list(st) or ["600001.SH"]
         self.faults, self.asked, self.pauses = {}, [], []
+        self.names, self.published, self.events = {}, None, [("1999-01-04", "delisting", "GONE", "")]
         self.close(bars["date"].max())
 
     def close(self, day):
         hour = 8 if any(map(_is_a_share, self.bars)) else 22
         self.now = pd.Timestamp(day).tz_localize("UTC") + pd.Timedelta(hours=hour)
+
+    @property
+    def stocks_asked(self):
+        return [subject for subject in self.asked if subject.isupper()]
 
     def install(self, monkeypatch):
         def no_libcurl(*_, **__):
@@ -62,22 +79,23 @@ class FakeVendors:
         monkeypatch.setattr(vendor, "pause", self.pauses.append)
         import yfinance
 
-        yfinance.set_tz_cache_location(_cookie_folder.name)
+        yfinance.set_tz_cache_location(tempfile.mkdtemp(dir=_cookie_folder.name))
         return self
 
     def _sender(self, real_send):
         def send(adapter, request, **options):
             if urlsplit(request.url).hostname in ("127.0.0.1", "localhost"):  # a test's own server
                 return real_send(adapter, request, **options)
-            return self._web(request.url)
+            return self._web(request.url, request.headers)
 
         return send
 
-    def _respond(self, subject, url, answer):
-        self.asked.append(subject)
+    def _respond(self, subject, url, answer, *, is_lookup=False):
+        if not is_lookup:
+            self.asked.append(subject)
         fault = self.faults.get(subject, self.faults.get("*"))
         if isinstance(fault, list):
-            fault = fault.pop(0) if fault else None
+            fault = fault.pop(0) if fault and not is_lookup else None
         if callable(fault):
             fault = fault()
         if fault == "drop":
@@ -91,26 +109,40 @@ class FakeVendors:
         opens = pd.Timedelta(hours=1.5 if _is_a_share(symbol) else 14.5)
         return self.bars[symbol].loc[: self.now.tz_localize(None) - opens]
 
+    def _subject(self, symbol):
+        """What a request is logged as, and whose bars it gets."""
+        stand_ins = {"SPY": "probe", "600519.SH": "probe", "^GSPC": "index", "^NDX": "index"}
+        stand_ins |= {"000300.SH": "index", "000905.SH": "index"}
+        if symbol in self.bars or symbol not in stand_ins:
+            return symbol, symbol
+        return stand_ins[symbol], next(iter(self.bars))
+
     def _yahoo(self, url, params=None, **_):
         if "/v8/finance/chart/" not in url:
             return _response(url, 200, "crumb" if "getcrumb" in url else "{}")
-        spelt = url.rpartition("/")[2]
+        spelt = unquote(url.rpartition("/")[2])
         symbol = next((known for known in self.bars if re.sub(r"\.([A-C])$", r"-\1", known) == spelt), spelt)
+        subject, symbol = self._subject(symbol)
         is_known = symbol in self.bars and not re.search(r"\.[A-C]$", spelt)
-        return self._respond(symbol, url, lambda: self._chart(symbol, params) if is_known else _FAULTS["404"])
+        return self._respond(
+            subject,
+            url,
+            lambda: self._chart(symbol, params) if is_known else _FAULTS["404"],
+            is_lookup=params.get("range") == "1d",  # yfinance's request for the time zone
+        )
 
     def _chart(self, symbol, params):
-        bars = self._known(symbol)
+        bars = self._known(symbol).loc[: self.published]
         later = bars["split"].prod() / bars["split"].cumprod()
         quote = bars[["open", "high", "low", "close"]].div(later, axis=0)
         adjusted = bars["close"] * bars["factor"] / (bars["factor"].iloc[-1] if len(bars) else 1)
         quote = quote.assign(adjclose=adjusted).astype("float32").assign(volume=(bars["volume"] * later).round())
         stamps = (bars.index + pd.Timedelta(hours=9.5)).tz_localize("America/New_York").as_unit("s").asi8
-        asked = stamps >= params["period1"]
+        asked = stamps >= params.get("period1", stamps[-1] if len(stamps) else 0)
         columns = {name: [None if np.isnan(x) else x for x in values[asked].tolist()] for name, values in quote.items()}
         events = list(zip(stamps[asked].tolist(), bars["split"][asked], (bars["dividend"] / later)[asked], strict=True))
         result = {
-            "meta": {"currency": "USD", "instrumentType": "EQUITY", "exchangeTimezoneName": "America/New_York"},
+            "meta": YAHOO_META | {"longName": self.names.get(symbol)},
             "timestamp": stamps[asked].tolist(),
             "events": {
                 "splits": {at: {"date": at, "numerator": n, "denominator": 1} for at, n, _ in events if n != 1},
@@ -120,15 +152,24 @@ class FakeVendors:
         }
         return 200, json.dumps({"chart": {"result": [result], "error": None}})
 
-    def _web(self, url):
+    def _web(self, url, headers):
         if stock := re.search(r"sina\.com\.cn/realstock/company/(s[hz]|bj)(\d{6})/(.*)", url):
-            symbol = f"{stock[2]}.{stock[1].upper()}"
-            return self._respond(symbol, url, lambda: self._sina(symbol, stock[1] + stock[2], stock[3]))
+            subject, symbol = self._subject(f"{stock[2]}.{stock[1].upper()}")
+            return self._respond(subject, url, lambda: self._sina(symbol, stock[1] + stock[2], stock[3]))
+        if "hq.sinajs.cn/list=" in url:
+            codes = url.partition("=")[2].split(",")
+            has_referer = "sina.com.cn" in headers.get("Referer", "")
+            return self._respond(
+                "quotes", url, lambda: (200, self._quotes(codes)) if has_referer else (403, "Forbidden")
+            )
         for part, subject, page in [
-            ("/sp500_ticker_start_end.csv", "dated", lambda: self._dated("ticker", "start_date", "end_date")),
-            ("/history/csi300.csv", "dated", lambda: self._dated("symbol", "opt-in", "opt-out")),
-            ("en.wikipedia.org/wiki/List_of_S", "today", lambda: pd.DataFrame({"Symbol": self._today()}).to_html()),
+            ("/index-constitution/HEAD/history/", "dated", self._dated),
+            ("/index-constitution/HEAD/event/us.csv", "events", self._events),
+            ("wikipedia.org/wiki/List_of_S", "today", lambda: self._wikipedia("Symbol", "GICS Sector")),
+            ("wikipedia.org/wiki/List_of_NASDAQ", "today", lambda: self._wikipedia("Ticker", "ICB Industry[1]")),
             ("/000300cons.xls", "today", self._csindex),
+            ("/000905cons.xls", "today", self._csindex),
+            ("/StockClassifyUse_stock.xls", "sectors", self._shenwan),
             ("eastmoney.com/api/qt/clist/get", "st", self._eastmoney),
         ]:
             if part in url:
@@ -138,7 +179,7 @@ class FakeVendors:
     def _sina(self, symbol, code, file):
         if symbol not in self.bars:
             return 404, "<html>Not Found</html>"
-        bars = self._known(symbol)
+        bars = self._known(symbol).loc[: self.published]
         if file != "hfq.js":
             return 200, f'var KLC_K2_{code}="{pack_for_sina(bars.dropna(subset="close"))}";\n\n/* a checksum */'
         steps = bars["factor"][bars["factor"].diff() != 0]
@@ -146,17 +187,47 @@ class FakeVendors:
         rows.append({"d": "1900-01-01", "f": "1.0000000000000000"})
         return 200, f"var {code}hfq={json.dumps({'total': len(rows), 'data': rows})}\n/* a checksum */"
 
+    def _quotes(self, codes):
+        today = calendar.previous_session("csi300", self.now.tz_localize(None).normalize() + pd.Timedelta(days=1))
+        lines = []
+        for code in codes:
+            symbol, fields = f"{code[2:]}.{code[:2].upper()}", []
+            if symbol in self.bars and len(bars := self._known(symbol).dropna(subset="close")) > 1:
+                bar = bars.iloc[-1]
+                reference = round(bars["close"].iloc[-2] / bar["split"] - bar["dividend"], 2)
+                traded = [bar["open"], reference, bar["close"], bar["high"], bar["low"], 0, 0, int(bar["volume"])]
+                prices = traded if bar.name == today else [0, bar["close"], *[0] * 6]
+                time = min(self.now.tz_localize(None) + pd.Timedelta(hours=8), today + pd.Timedelta("15:34:59"))
+                fields = ["某某股份", *prices, *[0] * 21, f"{today:%Y-%m-%d}", f"{time:%H:%M:%S}", "00", ""]
+            lines.append(f'var hq_str_{code}="{",".join(map(str, fields))}";\n')
+        return "".join(lines).encode("gb18030")
+
     def _spells(self):
         today = self.now.tz_localize(None)
-        spells = self.members[self.members["start"] <= today]
-        return spells.assign(end=spells["end"].where(spells["end"] <= today))[["symbol", "start", "end"]]
+        spells = self.members[~(self.members["start"] > today)]
+        return spells.assign(end=spells["end"].where(spells["end"] <= today))
 
     def _today(self):
         return self._spells().loc[lambda spells: spells["end"].isna(), "symbol"].tolist()
 
-    def _dated(self, *header):
+    def _dated(self):
         spells = self._spells().replace({"symbol": {r"^(\d{6})\.(..)$": r"\2\1"}}, regex=True)
-        return spells.to_csv(index=False, header=header)
+        spells = spells.reindex(columns=["symbol", "name", "start", "end"])
+        return "\ufeff" + spells.to_csv(index=False, header=["symbol", "name", "opt-in", "opt-out"])
+
+    def _events(self):
+        return pd.DataFrame(self.events, columns=["event_date", "event_type", "old_symbol", "new_symbol"]).to_csv()
+
+    def _wikipedia(self, symbol, sector):
+        sidebar = pd.DataFrame({0: ["Trading symbol"], 1: ["^INDEX"]}).to_html(header=False, index=False)
+        symbols = self._today()
+        return sidebar + pd.DataFrame({symbol: symbols, sector: [f"Sector {name[0]}" for name in symbols]}).to_html()
+
+    def _shenwan(self):
+        file, dated_codes = io.BytesIO(), [("2021-07-30", "480301"), ("1991-04-03", "440101")]
+        rows = [[symbol[:6], day, code, "2025-01-01"] for symbol in self.bars for day, code in dated_codes]
+        pd.DataFrame(rows, columns=["股票代码", "计入日期", "行业代码", "更新日期"]).to_excel(file, index=False)
+        return file.getvalue()
 
     def _csindex(self):
         file = io.BytesIO()

@@ -1,19 +1,24 @@
 import pandas as pd
 import pytest
+from exchange_calendars.exchange_calendar_xshg import XSHGExchangeCalendar
 
-from clusterpick.feeds import DownloadError, fetch_prices, stored_panel
+from clusterpick.feeds import DownloadError, fetch_prices, stored_index, stored_panel
+from clusterpick.feeds.download.history import COLUMNS, total_return_factor
+from clusterpick.feeds.download.store import Status, Store
+from clusterpick.strategies import TradingSettings
 from clusterpick.support import InputError
 from tests.kit.vendors import invented_bars
 
 NAMES = {"sp500": ["AAA", "BRK.B", "NA", "ZZZ"], "csi300": ["000001.SZ", "300750.SZ", "600519.SH", "601999.SH"]}
 FIRST = "2024-04-01"
-both_markets = pytest.mark.parametrize("market", list(NAMES))
+NAMES |= {"nasdaq100": NAMES["sp500"], "csi500": NAMES["csi300"]}
+both_markets = pytest.mark.parametrize("market", ["sp500", "csi300"])
 
 
 @pytest.fixture
 def load(tmp_path):
     return lambda market, first=FIRST, last="2024-12-31", **more: stored_panel(
-        market, first, last, store=tmp_path, **more
+        market, first, last, store=str(tmp_path), **more
     )
 
 
@@ -89,7 +94,7 @@ def test_copies_of_todays_list_carry_a_lagging_dated_list_forward(serve, load):
     assert "The copy of 2024-05-30 is used" in details(panel, "list_failed")
 
 
-@pytest.mark.parametrize("fault", ["html", (200, "ticker,start_date,end_date\nNA,2020-01-01,\n")])
+@pytest.mark.parametrize("fault", ["html", (200, "symbol,name,opt-in,opt-out\nNA,,2020-01-01,\n")])
 def test_a_damaged_or_cut_list_does_not_replace_a_good_one(serve, load, fault):
     vendors = index_vendors(serve, "sp500")
     vendors.close("2024-06-27")
@@ -162,3 +167,91 @@ def test_a_period_in_the_future_is_refused(serve, load):
     index_vendors(serve, "sp500")
     with pytest.raises(InputError, match="No session has closed"):
         load("sp500", first="2024-07-01")
+
+
+@pytest.mark.parametrize(
+    ("market", "title", "sector"), [("nasdaq100", "Nasdaq-100", "Sector N"), ("csi500", "CSI 500", "Banks")]
+)
+def test_the_index_and_the_sectors_come_with_the_prices(serve, load, tmp_path, market, title, sector):
+    vendors = index_vendors(serve, market)
+    panel, index = load(market), stored_index(market, tmp_path)
+    assert (panel.market.title, index.name) == (title, title)
+    assert members_on(panel, "2024-06-28") == NAMES[market][1:3]
+    assert panel.sectors[NAMES[market][2]] == sector
+    assert index.tolist() == vendors.bars[NAMES[market][0]]["close"].tolist()
+    own = pd.DataFrame({"symbol": NAMES[market][2:3], "sector": "Mine"})
+    assert load(market, sectors=own).sectors[NAMES[market][2]] == "Mine"
+
+
+def test_a_run_goes_on_without_the_index_and_the_sectors(serve, load, tmp_path):
+    index_vendors(serve, "csi300").faults.update(index="html", sectors="drop")
+    panel = load("csi300")
+    assert (panel.sectors, stored_index("csi300", tmp_path)) == (None, None)
+    assert panel.findings.loc[panel.findings["kind"] == "list_failed", "severity"].tolist() == ["note", "note"]
+
+
+def test_on_a_weekend_todays_list_outranks_a_stale_one(serve, load):
+    vendors = index_vendors(serve, "sp500")
+    vendors.faults["dated"] = (200, "symbol,name,opt-in,opt-out\nAAA,,2020-01-01,\nNA,,2020-01-01,\n")
+    vendors.close("2024-06-30")
+    panel = load("sp500")
+    assert [members_on(panel, day) for day in ("2024-06-27", "2024-06-28")] == [["AAA", "NA"], ["BRK.B", "NA"]]
+
+
+def test_a_spell_with_a_blank_start_counts_from_the_first_day(serve, load):
+    members = spells("sp500")
+    members.loc[0, "start"] = None
+    serve(invented_bars(NAMES["sp500"][:3], first=FIRST), members)
+    assert members_on(load("sp500"), FIRST) == ["AAA", "NA"]
+
+
+def test_a_longer_list_under_each_days_tickers_gives_way_to_the_new_one(serve, load, tmp_path):
+    vendors = index_vendors(serve, "sp500")
+    old = pd.DataFrame({"symbol": ["NA", *(f"OLD{number}" for number in range(9))], "start": pd.Timestamp("2000")})
+    old = old.assign(end=[pd.NaT, *[pd.Timestamp("2001")] * 9], fetched=pd.Timestamp("2024-06-28"))
+    Store("sp500", tmp_path).save_copies("members-dated", old, pd.Timestamp("2024-06-28"))
+    vendors.faults["dated"] = "404"
+    assert members_on(load("sp500"), "2024-05-31") == ["NA"]
+    vendors.faults.clear()
+    assert members_on(load("sp500"), "2024-05-31") == ["AAA", "NA"]
+
+
+def test_a_spin_off_that_was_stored_twice_over_is_read_once(serve, load, tmp_path):
+    days = pd.bdate_range("2024-04-01", periods=3)
+    history = pd.DataFrame(1.0, days, list(COLUMNS)).assign(split=[1, 1.25, 1], dividend=[0, 20.0, 0])
+    history[["open", "high", "low", "close"]] = [[100.0] * 4, [83.2] * 4, [83.2] * 4]
+    history["factor"] = total_return_factor(history)
+    Store("other", tmp_path).save(Status("AAA", days[-1], days[-1].tz_localize("UTC"), days[-1]), history)
+    serve(invented_bars(["AAA"]))
+    panel = load("other", last=days[-1], offline=True)
+    assert panel.adj_close[:, 0] / panel.adj_close[0, 0] == pytest.approx([1, 1.04, 1.04])
+    assert panel.dividend.sum() == 0
+
+
+def test_past_the_calendars_end_its_last_session_is_used_and_it_says_so(serve, load, monkeypatch):
+    vendors = serve(invented_bars(["600000.SH"], "csi300", "2026-12-01", "2027-01-04"))
+    monkeypatch.setattr(XSHGExchangeCalendar, "bound_max", classmethod(lambda _: pd.Timestamp("2026-12-31")))
+    members = pd.DataFrame({"symbol": list(vendors.bars)})
+    panel = load("csi300", "2026-12-01", "2027-01-05", members=members)
+    assert panel.dates[-1] == pd.Timestamp("2026-12-31")
+    assert "upgrade exchange-calendars" in details(panel, "calendar_ended")
+    assert not details(load("csi300", "2026-12-01", "2026-12-31", members=members), "calendar_ended")
+
+
+def test_a_shares_fetched_without_a_market_get_their_rules_and_stay_the_same_stocks(serve, load, tmp_path):
+    vendors = serve(invented_bars(["600000.SH", "000002.SZ"], "csi300", FIRST))
+    fetch_prices(None, FIRST, symbols=["600000", "sz000002"], store=tmp_path)
+    saved = TradingSettings().for_prices(load(None)).model_dump(mode="json", exclude_none=True)
+    again = TradingSettings(**saved)
+    assert again.market_record.rules.t_plus_one
+    assert list(load(again.market).symbols) == ["000002.SZ", "600000.SH"]
+    assert "dated" not in vendors.asked
+
+
+def test_another_calendar_knows_its_holidays(serve, load, tmp_path):
+    vendors = serve(invented_bars(["VOD.L"], first=FIRST, last="2024-05-03"))
+    fetch_prices("other", FIRST, symbols=["VOD.L"], store=tmp_path, calendar="XLON")
+    vendors.close("2024-05-06")  # a bank holiday
+    vendors.asked.clear()
+    assert not details(load("other", calendar="XLON"), "ends_early")
+    assert vendors.asked == []

@@ -1,13 +1,19 @@
+import json
+
 import akshare
 import numpy as np
 import pandas as pd
 import pytest
 
-from clusterpick.feeds.download.sina import sina_bars
-from clusterpick.feeds.download.vendor import ReplyError, ask_once
+from clusterpick.feeds.download import sina
+from clusterpick.feeds.download.vendor import LibraryError, ReplyError, ask_once
 from tests.kit.vendors import invented_bars, with_event
 
 STOCK = "000001.SZ"
+
+
+def sina_bars(symbol, since):
+    return sina.sina_bars(symbol, since).bars
 
 
 def test_bars_come_back_raw_with_bonus_shares_parted_from_cash(serve):
@@ -35,6 +41,26 @@ def test_a_reference_price_rounded_up_still_gives_whole_bonus_shares(serve):
     )
     vendors.faults[STOCK] = [None, (200, factors)]
     assert sina_bars(STOCK, None)[["split", "dividend"]].iloc[-1].tolist() == [2, 0]
+
+
+def test_a_funds_factors_give_its_split_and_its_dividends(serve):
+    fund = "510300.SH"
+    vendors = serve(invented_bars([fund], "csi300", "2024-05-20", "2024-05-23").assign(close=[4.0, 3.9, 1.95, 1.9]))
+    rows = [("2024-05-23", 2, 0.2), ("2024-05-22", 2, 0.1), ("2024-05-21", 1, 0.1), ("1900-01-01", 1, 0)]
+    data = [{"d": day, "f": "1", "s": f"{units:.16f}", "u": f"{paid:.16f}"} for day, units, paid in rows]
+    vendors.faults[fund] = [None, (200, f"var sh510300hfq={json.dumps({'total': 4, 'data': data})}")]
+    bars = sina_bars(fund, None)
+    assert bars[["split", "dividend"]].to_numpy().tolist() == [[1, 0], [1, 0.1], [2, 0], [1, 0.05]]
+    np.testing.assert_allclose(bars["close"] * bars["factor"], 4)
+
+
+def test_an_akshare_without_the_unpacker_is_named(serve, monkeypatch):
+    serve(invented_bars([STOCK], "csi300"))
+    monkeypatch.delattr(akshare.stock.cons, "hk_js_decode")
+    with pytest.raises(
+        LibraryError, match=r"akshare \S+ has no akshare.stock.cons.hk_js_decode.*pip install akshare=="
+    ):
+        ask_once(lambda: sina_bars(STOCK, None))
 
 
 def test_two_days_with_the_same_bar_are_both_kept(serve):

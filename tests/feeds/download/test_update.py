@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from clusterpick.feeds import DownloadError, fetch_prices, stored_panel
-from clusterpick.feeds.download import vendor
+from clusterpick.feeds.download import update, vendor
 from tests.kit.vendors import FakeVendors, invented_bars, with_event
 
 SYMBOLS = {"sp500": [f"S{letter}" for letter in "ABCDEFGHIJ"], "csi300": [f"60000{digit}.SH" for digit in range(10)]}
@@ -48,7 +48,7 @@ def case(serve, tmp_path):
 def test_an_update_with_nothing_new_asks_for_nothing(case, market):
     run = case(market)
     run.fetch("2024-06-21")
-    assert run.vendors.pauses == [0.5 if market == "sp500" else 1.0] * 3
+    assert run.vendors.pauses == [0.5 if market == "sp500" else 1.0] * 4  # the probe, and three stocks
     run.fetch("2024-06-23")  # a Sunday
     assert run.vendors.asked == []
 
@@ -61,7 +61,7 @@ def test_a_split_between_two_updates_makes_no_crash_and_changes_no_earlier_row(c
     run.fetch("2024-06-28")
     after = run.panel()
     run.assert_stored()
-    assert len(run.vendors.asked) == (3 if market == "sp500" else 6)  # no second, whole download
+    assert len(run.vendors.stocks_asked) == (3 if market == "sp500" else 6)  # no second, whole download
     assert after.until("2024-06-20").fingerprint == before.fingerprint
     assert after.split[after.dates.get_loc("2024-06-24")].tolist() == [4, 1, 1]
     assert np.abs(np.diff(np.log(after.adj_close), axis=0)).max() < 0.06
@@ -90,15 +90,15 @@ def test_one_bad_reply_is_named_and_the_rest_are_saved(case, market, fault):
         run.panel()
     run.vendors.faults.clear()
     run.fetch()
-    assert set(run.vendors.asked) == {bad}
+    assert set(run.vendors.stocks_asked) == {bad}
     run.assert_stored()
 
 
 def test_a_passing_outage_is_waited_out(case):
     run = case("csi300", stocks=1)
-    run.vendors.faults["*"] = ["drop", "429"]
+    run.vendors.faults[run.symbols[0]] = ["drop", "429"]
     run.fetch()
-    assert run.vendors.pauses == [1.0, 2, 8]
+    assert run.vendors.pauses == [1.0, 1.0, 2, 8]
     run.assert_stored()
 
 
@@ -111,14 +111,14 @@ def test_a_ban_after_three_of_ten_stops_the_run_and_a_rerun_fetches_seven(case, 
     assert not set(run.vendors.asked) & set(run.symbols[6:])
     run.vendors.faults.clear()
     run.fetch()
-    assert set(run.vendors.asked) == set(run.symbols[3:])
+    assert set(run.vendors.stocks_asked) == set(run.symbols[3:])
     run.assert_stored()
 
 
 def test_three_bad_stocks_in_a_row_do_not_hold_up_the_rest(case):
     run = case("sp500", stocks=5)
     run.vendors.faults.update(dict.fromkeys(run.symbols[1:4], "503"))
-    with pytest.raises(DownloadError, match="Could not download SB, SC, SD: refused"):
+    with pytest.raises(DownloadError, match="Could not download SB, SC, SD: an error page"):
         run.fetch()
     assert list(run.panel(["SA", "SE"]).symbols) == ["SA", "SE"]
 
@@ -180,29 +180,106 @@ def test_a_last_day_with_null_prices_is_missing_said_so_and_asked_for_again(case
     assert "No bar on 2024-06-28 for SC" in panel.findings.set_index("kind").loc["late", "detail"]
     run.vendors = serve(run.bars)
     run.fetch()
-    assert run.vendors.asked == ["SC"]
+    assert run.vendors.stocks_asked == ["SC"]
     run.assert_stored()
 
 
 def test_one_stock_without_a_bar_is_suspended_and_is_asked_for_again_after_an_hour(case):
-    run = case("csi300", change=lambda bars, symbols: bars[:-1])
+    run = case("sp500", change=lambda bars, symbols: bars[:-1])
     run.fetch()
     run.fetch()
     assert run.vendors.asked == []
     run.vendors.now += pd.Timedelta(minutes=61)
     run.fetch()
-    assert set(run.vendors.asked) == {run.symbols[-1]}
+    assert set(run.vendors.stocks_asked) == {run.symbols[-1]}
+
+
+def test_a_suspended_stocks_whole_history_is_not_fetched_twice_in_a_day(case):
+    run = case("csi300", change=lambda bars, symbols: bars[:-1])
+    run.fetch()
+    run.vendors.now += pd.Timedelta(hours=5)
+    run.fetch()
+    assert run.vendors.asked == []
 
 
 @both_markets
-def test_a_session_that_the_vendor_has_not_published_stops_the_run(case, serve, market):
+def test_an_unpublished_session_costs_one_probe_and_the_panel_ends_a_session_earlier(case, market):
     run = case(market)
-    serve(run.bars[run.bars["date"] < "2024-06-28"]).close("2024-06-28")
-    with pytest.raises(DownloadError, match="no prices for 2024-06-28 yet"):
-        run.panel(offline=False)
-    run.vendors = serve(run.bars)
+    run.fetch("2024-06-27")
+    run.vendors.published, run.vendors.faults["quotes"] = "2024-06-27", "drop"
+    for _ in range(2):
+        assert run.fetch("2024-06-28").through == pd.Timestamp("2024-06-27")
+        assert set(run.vendors.asked) - {"quotes"} == {"probe"}
+    for offline in (True, False):
+        panel = run.panel(offline=offline)
+        assert panel.dates[-1] == pd.Timestamp("2024-06-27")
+        assert "2024-06-28 yet" in panel.findings.set_index("kind").loc["unpublished", "detail"]
+    run.vendors.published = None
     run.fetch()
     run.assert_stored()
+
+
+def test_a_vendor_that_is_days_behind_stops_the_run(case):
+    run = case("sp500")
+    run.vendors.published = "2024-06-25"
+    with pytest.raises(DownloadError, match="no prices for most of the stocks on 2024-06-27"):
+        run.fetch()
+
+
+def test_sinas_quotes_give_the_bars_of_its_histories_in_one_request_and_hours_sooner(case, tmp_path):
+    def eventful(bars, symbols):
+        bars = with_event(bars, symbols[0], "2024-06-26", dividend=0.7)
+        bars = with_event(bars, symbols[1], "2024-06-27", split=1.3, dividend=0.2)
+        return bars[(bars["symbol"] != symbols[2]) | ~bars["date"].isin(pd.date_range("2024-06-26", "2024-06-27"))]
+
+    run = case("csi300", change=eventful)
+    run.fetch("2024-06-24")
+    for day in (25, 26, 27, 28):
+        run.vendors.published = f"2024-06-{day - 1}"
+        assert run.fetch(f"2024-06-{day}").through.day == day
+        assert run.vendors.asked == ["quotes"]
+    quoted = run.panel()
+    run.store, run.vendors.published = tmp_path / "histories", None
+    run.fetch()
+    whole = run.panel()
+    for name in ("open", "high", "low", "close", "volume", "split"):
+        np.testing.assert_array_equal(getattr(quoted, name), getattr(whole, name))
+    np.testing.assert_allclose(quoted.dividend, whole.dividend, atol=0.005)  # a quote's reference price is in cents
+    np.testing.assert_allclose(quoted.adj_close, whole.adj_close, atol=0.01)
+    assert (quoted.split.max(), quoted.dividend.max()) == (1.3, 0.7)
+
+
+def test_a_first_download_before_sina_publishes_is_completed_from_its_quotes(case):
+    run = case("csi300")
+    run.vendors.published = "2024-06-27"
+    run.fetch()
+    run.assert_stored()
+    run.fetch()
+    assert run.vendors.asked == []
+
+
+def test_a_quote_from_before_the_close_is_no_bar(case):
+    run = case("csi300")
+    run.fetch("2024-06-27")
+    run.vendors.now = pd.Timestamp("2024-06-28 06:00Z")
+    early = run.vendors._quotes([f"sh{symbol[:6]}" for symbol in run.symbols])
+    run.vendors.published, run.vendors.faults["quotes"] = "2024-06-27", (200, early)
+    assert run.fetch("2024-06-28").through == pd.Timestamp("2024-06-27")
+
+
+def test_quoted_bars_give_way_to_the_history_after_a_month(case, monkeypatch):
+    monkeypatch.setattr(update, "_QUOTES_TRUSTED_FOR", pd.Timedelta(days=2))
+    run = case("csi300", stocks=1)
+    run.fetch("2024-06-24")
+    run.vendors.close("2024-06-25")
+    fields = run.vendors._quotes(["sh600000"]).split(b",")
+    fields[3] = fields[4]  # a wrong close
+    run.vendors.faults["quotes"] = [(200, b",".join(fields))]
+    run.fetch()
+    assert run.panel().close[-1, 0] == float(fields[4])
+    run.vendors.published = "2024-06-26"
+    run.fetch("2024-06-27")
+    run.assert_stored("2024-06-27")
 
 
 def fetch_in_a_child(bars, store, *, die_at=None, start=None, asked=None):
@@ -220,7 +297,7 @@ def fetch_in_a_child(bars, store, *, die_at=None, start=None, asked=None):
     if start:
         start.wait()
     fetch_prices("sp500", FIRST, symbols=bars["symbol"].unique(), store=store)
-    asked.put(vendors.asked)
+    asked.put(vendors.stocks_asked)
 
 
 def child(*arguments, **options):
@@ -243,7 +320,7 @@ def test_a_kill_in_mid_write_loses_nothing(case):
     assert list(run.store.rglob("*.tmp"))
     assert run.panel(["SB"]).dates[-1] == pd.Timestamp("2024-06-20")
     run.fetch("2024-06-28")
-    assert run.vendors.asked == ["SB", "SC"]
+    assert run.vendors.stocks_asked == ["SB", "SC"]
     assert not list(run.store.rglob("*.tmp"))
     run.assert_stored()
 
@@ -254,6 +331,6 @@ def test_two_processes_share_the_store_and_ask_for_each_stock_once(case):
     other = child(run.bars, run.store, start=start, asked=asked)
     start.wait(timeout=120)
     run.fetch()
-    assert sorted(run.vendors.asked + asked.get(timeout=120)) == run.symbols
+    assert sorted(run.vendors.stocks_asked + asked.get(timeout=120)) == run.symbols
     other.join()
     run.assert_stored()

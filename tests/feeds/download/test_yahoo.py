@@ -3,17 +3,25 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+import yfinance
 
-from clusterpick.feeds.download.vendor import EmptyReplyError, OutageError, ReplyError, ask_once
+from clusterpick.feeds.download.vendor import (
+    EmptyReplyError,
+    LibraryError,
+    NotKnownError,
+    OutageError,
+    ReplyError,
+    ask_once,
+)
 from clusterpick.feeds.download.yahoo import yahoo_bars
-from tests.kit.vendors import invented_bars, with_event
+from tests.kit.vendors import YAHOO_META, invented_bars, with_event
 
 COLUMNS = ["open", "high", "low", "close", "volume", "split", "dividend"]
 
 
 def replay(serve, symbol, reply):
     serve(invented_bars([symbol])).faults[symbol] = (200, json.dumps(reply))
-    return yahoo_bars(symbol, None)
+    return yahoo_bars(symbol, None).bars
 
 
 def chart(closes, **events):
@@ -24,8 +32,7 @@ def chart(closes, **events):
         kind: {stamps[day]: {"date": stamps[day], **what} for day, what in days.items()}
         for kind, days in events.items()
     }
-    meta = {"currency": "USD", "instrumentType": "EQUITY", "exchangeTimezoneName": "America/New_York"}
-    result = {"meta": meta, "timestamp": stamps, "events": listed, "indicators": {"quote": [quote]}}
+    result = {"meta": YAHOO_META, "timestamp": stamps, "events": listed, "indicators": {"quote": [quote]}}
     return {"chart": {"result": [result], "error": None}}
 
 
@@ -62,7 +69,7 @@ def test_prices_shares_and_events_come_back_as_traded(serve):
     traded = with_event(traded, "BRK.B", "2024-03-01", split=4, dividend=0.1)
     traded = with_event(traded, "BRK.B", "2024-05-01", split=0.1)
     serve(traded)
-    np.testing.assert_allclose(yahoo_bars("BRK.B", None)[COLUMNS], traded[COLUMNS], rtol=1e-9)
+    np.testing.assert_allclose(yahoo_bars("BRK.B", None).bars[COLUMNS], traded[COLUMNS], rtol=1e-9)
 
 
 def test_an_event_on_a_day_without_prices_counts_at_the_next_bar(serve):
@@ -92,21 +99,56 @@ def test_a_dividend_above_the_price_makes_no_negative_prices(serve):
     assert replay(serve, "AAA", reply)["factor"].tolist() == [1, 1, 1]
 
 
+def test_a_spin_off_listed_as_a_split_and_a_dividend_counts_once(serve):
+    reply = chart([70.0, 72.8], dividends={1: {"amount": 24.0}}, splits={1: {"numerator": 1319, "denominator": 1000}})
+    reply["chart"]["result"][0]["indicators"]["adjclose"] = [{"adjclose": [46.0, 72.8]}]
+    bars = replay(serve, "AAA", reply)
+    assert bars[["split", "dividend"]].iloc[1].tolist() == [1.319, 0]
+    np.testing.assert_allclose(total_returns(bars), [0.04], atol=1e-6)
+
+
+@pytest.mark.parametrize(("dividend", "close"), [(0.2, 50.4), (2.5, 47.6)])
+def test_a_real_dividend_on_the_day_of_a_split_is_kept(serve, dividend, close):
+    reply = chart([50.0, close], dividends={1: {"amount": dividend}}, splits={1: {"numerator": 21, "denominator": 20}})
+    assert replay(serve, "AAA", reply)["dividend"].iloc[1] == dividend
+
+
+def test_an_error_page_is_not_remembered_and_the_users_setting_is_put_back(serve):
+    vendors = serve(invented_bars(["AAA"]))
+    vendors.faults["AAA"] = "503"
+    with pytest.raises(OutageError):
+        yahoo_bars("AAA", None)
+    assert yfinance.config.debug.hide_exceptions is True
+    vendors.faults.clear()
+    assert len(yahoo_bars("AAA", None).bars) == 124
+
+
+def test_a_yfinance_that_has_changed_is_named(serve, monkeypatch):
+    serve(invented_bars(["AAA"]))
+    monkeypatch.setattr(yfinance.utils, "parse_quotes", lambda reply: reply["moved"])
+    with pytest.raises(ReplyError, match="pip install --upgrade yfinance"):
+        ask_once(lambda: yahoo_bars("AAA", None))
+    monkeypatch.delattr(yfinance.exceptions, "YFPricesMissingError")
+    with pytest.raises(LibraryError, match="pip install yfinance=="):
+        ask_once(lambda: yahoo_bars("AAA", None))
+
+
 @pytest.mark.parametrize(
     ("fault", "kind"),
     [
+        ("404", NotKnownError),
         ("429", OutageError),
         ("503", OutageError),
         ("drop", OutageError),
         ((404, "<html>Will be right back</html>"), OutageError),
         ((500, '{"chart": {"result": null, "error": {"code": "Internal", "description": "x"}}}'), OutageError),
-        ("html", ReplyError),
-        ("cut", ReplyError),
-        ((200, "{}"), ReplyError),
+        ("html", OutageError),
+        ("cut", OutageError),
+        ((200, "{}"), EmptyReplyError),
         ((200, json.dumps(chart([None, None]))), EmptyReplyError),
     ],
 )
-def test_a_failure_is_never_read_as_an_unknown_symbol(serve, fault, kind):
+def test_only_yahoos_not_found_means_an_unknown_symbol(serve, fault, kind):
     serve(invented_bars(["AAA"])).faults["AAA"] = fault
     with pytest.raises(ReplyError) as failure:
         ask_once(lambda: yahoo_bars("AAA", None))
