@@ -8,11 +8,11 @@ from typing import Any
 
 import pandas as pd
 
-from ..feeds.load import load_index, load_panel
+from ..feeds.load import load_index, load_panel, with_lists
+from ..feeds.markets.record import LONGEST_HOLIDAY
 from ..feeds.panel import Panel
 from ..feeds.settings import DataSettings
 from ..signals.settings import SignalSettings
-from ..signals.spans import longest_days
 
 TABLES = ("prices", "members", "sectors", "index")
 DEFAULT_HISTORY = pd.Timedelta(days=3653)
@@ -26,12 +26,14 @@ def take_tables(options: dict[str, Any]) -> dict[str, Any]:
 
 def history_start(settings: SignalSettings, start: datetime.date | None) -> pd.Timestamp | None:
     """A day early enough for the windows of a period that begins on `start`."""
-    days = longest_days(settings.train) + longest_days(settings.observe) + 14
-    return None if start is None else pd.Timestamp(start) - pd.Timedelta(days=days)
+    reach = datetime.timedelta(days=settings.history_days) + LONGEST_HOLIDAY
+    return None if start is None else pd.Timestamp(start) - reach
 
 
 @dataclass(frozen=True)
 class Data:
+    """The data that a command was given. `tables` holds what came in memory, by the name of its option."""
+
     settings: DataSettings
     tables: Mapping[str, Any]
 
@@ -41,7 +43,7 @@ class Data:
         """The store must hold `first` to `last`, for the members and `also`; files are read whole."""
         settings, prices = self.settings, self._source("prices")
         if isinstance(prices, Panel):
-            return prices
+            return with_lists(prices, **self._lists(), **settings.reading())
         if prices is not None:
             return load_panel(prices, **self._lists(), **settings.reading())
         from ..feeds.download.panel import stored_panel
@@ -55,6 +57,7 @@ class Data:
             store=settings.store,
             offline=settings.offline,
             also=also,
+            calendar=settings.calendar,
             date_order=settings.date_order,
             **self._lists(),
         )
@@ -67,8 +70,21 @@ class Data:
         return load_panel(prices, **self._lists(), **self.settings.reading(), until=day)
 
     def index(self) -> pd.Series | None:
+        """The closes of `--index`, or else of the market's own index if it was downloaded with the prices."""
         index = self._source("index")
+        if index is None and self._source("prices") is None:
+            from ..feeds.download.published_index import stored_index
+
+            return stored_index(self.settings.market, self.settings.store)
         return index if index is None or isinstance(index, pd.Series) else load_index(index, **self.settings.reading())
+
+    def renames(self) -> pd.DataFrame:
+        """date, old, new: the changes of ticker that the downloaded prices follow, oldest first. Files have none."""
+        if self._source("prices") is not None:
+            return pd.DataFrame({"date": pd.DatetimeIndex([]), "old": [], "new": []})
+        from ..feeds.download.panel import stored_renames
+
+        return stored_renames(self.settings.market, store=self.settings.store, offline=self.settings.offline)
 
     def _lists(self) -> dict[str, Any]:
         return {name: self._source(name) for name in ("members", "sectors")}

@@ -5,11 +5,7 @@ from typing import Any
 
 from pydantic import Field
 
-from .markets.record import Market as Market
-from .markets.settings import MarketSettings as MarketSettings
-from .reading_settings import DateOrder as DateOrder
-from .reading_settings import DecimalMark as DecimalMark
-from .reading_settings import ReadingSettings as ReadingSettings
+from .reading_settings import ReadingSettings
 
 
 class DataSettings(ReadingSettings):
@@ -22,4 +18,4 @@ class DataSettings(ReadingSettings):
 
     def reading(self) -> dict[str, Any]:
         """The keyword arguments that `load_panel` and `load_index` take from these settings."""
-        return self.model_dump(include=set(ReadingSettings.model_fields))
+        return self.values_of(ReadingSettings)

@@ -25,7 +25,8 @@ def simulate_market(
 
     All stocks have the same expected return unless `effect`, the spread of a slowly changing daily drift of each
     stock's own, plants momentum; 0.001 is strong. `groups` defaults to one for every six stocks. `messy` adds gaps,
-    suspensions, late listings, delistings, splits and dividends.
+    suspensions, late listings, delistings, splits and dividends. The bars run from `start` to `end`, both included,
+    and the same `seed` gives the same panel.
     """
     rng = np.random.default_rng(seed)
     dates = pd.bdate_range(start, end).as_unit("ns")

@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from ...support.errors import InputError
 from ...support.options import Options
+from ..symbols import normalise_symbol
 from .built_in import CSI300, MARKETS, OTHER, find_market, shortest_form
 from .record import Market
 
@@ -22,7 +23,7 @@ class MarketSettings(Options):
     """`market` is a built-in market's name, a `Market` of your own, or None until the prices have decided it."""
 
     market: Annotated[str | Market | None, BeforeValidator(_known_market)] = Field(
-        default="other",
+        default=None,
         description=f"Sets the trading rules, calendar and download source. One of {', '.join(MARKETS)}. "
         "Left out, A-shares get the A-share rules.",
     )
@@ -65,7 +66,7 @@ class MarketSettings(Options):
         A market that was chosen stands. Otherwise it is the one that the panel was loaded as, or else csi300 if most
         of the stocks are A-shares, or else "other". A US market is refused for A-shares.
         """
-        symbols = list(getattr(prices, "symbols", prices))
+        symbols = list(prices if isinstance(prices, Iterable) else prices.symbols)
         a_shares = a_shares_among(symbols)
         market = self.market or getattr(prices, "market", None)
         if market is None:
@@ -87,7 +88,5 @@ class MarketSettings(Options):
 
 def a_shares_among(symbols: Iterable[str]) -> list[str]:
     """The symbols that are A-shares, in any of their spellings."""
-    from ..symbols import normalise_symbol
-
     coded = (symbol for symbol in map(str, symbols) if not symbol.isalpha())
     return [symbol for symbol in coded if normalise_symbol(symbol).endswith((".SH", ".SZ", ".BJ"))]

@@ -108,13 +108,17 @@ class MarketRules:
             values["boards"] = A_SHARE_BOARDS
             values["lot"] = values["lot"] or 1  # only their limits were asked for
         values["boards"] = (*values["boards"], Board(name="Any other"))
-        rates = {field.name: Dated(values[field.name]) for field in fields(MarketRules) if field.type is Dated}
+        values |= {field.name: Dated(values[field.name]) for field in fields(MarketRules) if field.type is Dated}
         price_limits = _price_limits(values["boards"], limits)
-        return MarketRules(**values | rates, price_limits=price_limits, frictionless=settings.frictionless)
+        return MarketRules(**values, price_limits=price_limits, frictionless=settings.frictionless)
 
     def boards_of(self, symbols: pd.Index) -> Integers:
         """The position in `boards` of each stock's board."""
-        return _first_match(symbols, self.boards)
+        found = np.full(len(symbols), len(self.boards) - 1, np.int64)
+        for position in reversed(range(len(self.boards) - 1)):
+            pattern = re.compile(self.boards[position].symbols)
+            found[[pattern.search(symbol) is not None for symbol in symbols.tolist()]] = position
+        return found
 
     def lots(self, symbols: pd.Index) -> Lots:
         if self.lot is not None:
@@ -148,10 +152,6 @@ class MarketRules:
         return _round_half_up(reference * (1 - limit)), _round_half_up(reference * (1 + limit))
 
 
-def boards(symbols: pd.Index) -> Integers:
-    return _first_match(symbols, A_SHARE_BOARDS)
-
-
 def whole_shares(shares: float) -> float:
     """Drop the fraction of a share."""
     return float(int(shares + (_ROUNDING if shares > 0 else -_ROUNDING)))
@@ -161,17 +161,9 @@ def _round_half_up(price: Floats) -> Floats:
     return np.floor(price * 100 + (0.5 + _ROUNDING)) / 100
 
 
-def _first_match(symbols: pd.Index, boards: tuple[Board, ...]) -> Integers:
-    found = np.full(len(symbols), len(boards) - 1, np.int64)
-    for position in reversed(range(len(boards) - 1)):
-        pattern = re.compile(boards[position].symbols)
-        found[[pattern.search(symbol) is not None for symbol in symbols.tolist()]] = position
-    return found
-
-
 def _price_limits(boards: tuple[Board, ...], chosen: float | Mapping[date, float] | None) -> tuple[BoardLimits, ...]:
     """`chosen` is the user's: one limit for all stocks, False for none, or True or None for the boards' own."""
     if chosen is None or chosen is True:
         has_limits = any(board.limit or board.st_limit for board in boards)
         return tuple(map(BoardLimits.of, boards)) if has_limits else ()
-    return (BoardLimits(Dated(chosen), Dated(chosen)),) * max(len(boards), len(A_SHARE_BOARDS)) if chosen else ()
+    return (BoardLimits(Dated(chosen), Dated(chosen)),) * len(boards) if chosen else ()

@@ -2,6 +2,7 @@ import exchange_calendars
 import pandas as pd
 import pytest
 
+from clusterpick.feeds import Market
 from clusterpick.feeds.calendar import last_closed_session, next_session, sessions
 from clusterpick.support import ClusterpickError
 
@@ -11,6 +12,13 @@ def test_sessions_are_those_of_the_whole_calendar(market, exchange):
     whole = exchange_calendars.get_calendar(exchange, start="1995-01-01", end="2027-12-31").sessions
     assert sessions(market, "1995-01-01", "2027-12-31").equals(whole)
     assert sessions(market, "2021-12-20", "2021-12-31").equals(whole[whole.slice_indexer("2021-12-20", "2021-12-31")])
+
+
+def test_any_exchanges_week_and_hours():
+    riyadh = Market(name="riyadh", calendar="XSAU")
+    assert list(sessions(riyadh, "2024-12-20", "2024-12-29").day) == [22, 23, 24, 25, 26, 29]
+    closed = [last_closed_session(riyadh, pd.Timestamp(f"2024-12-22 {hour}:00Z")).day for hour in (11, 13)]
+    assert closed == [19, 22]
 
 
 def test_another_market_trades_on_weekdays():
