@@ -161,16 +161,6 @@ def _ranks_within(cluster: Integers, score: Floats) -> Integers:
     return rank
 
 
-def pool_table(signal: Signal, thresholds: Iterable[float], direction: "Any" = "momentum") -> pd.DataFrame:
-    from .selection import book_name, select_pools
-
-    table = signal.to_frame()
-    for threshold in thresholds:
-        pools = select_pools(signal.score, threshold, direction)
-        table[book_name("pool", threshold)] = np.select([pools.buy, pools.sell], ["buy", "sell"], "")
-    return table
-
-
 def listed_signals(signals: Signal | Iterable[Signal] | pd.DataFrame) -> list[Signal]:
     """Signals as a list, however they were given."""
     if isinstance(signals, pd.DataFrame):

@@ -47,7 +47,7 @@ def test_all_four_reach_the_pages(tmp_path):
     np.testing.assert_allclose(first["value"], worst[first.index])
     by_volume = first["cluster"][panel.wide("volume").loc["2019-06-28":"2019-09-30"].mean().sort_values().index]
     assert (by_volume.diff() != 0).sum() == 4
-    bought = run.orders.query("date == '2020-01-01' and side == 'buy'")
+    bought = run.orders[(run.orders["date"] == "2020-01-01") & (run.orders["side"] == "buy")]
     assert set(bought["symbol"]) == set(first.query("rank == 1 and score != 0").index)
     assert (bought["filled"] % 50 == 0).all()
     assert (bought["fees"] / (bought["filled"] * bought["price"])).to_numpy() == pytest.approx(0.0055)

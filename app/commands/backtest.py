@@ -50,7 +50,6 @@ def run_and_write(settings: BacktestSettings, data: "Data", out: Path | None) ->
     from ...reports import study_run, write_run
     from ...signals.books.catalogue import on_books_dates
     from ...signals.cache import open_cache
-    from ...signals.ranking import elbows_to_frame
     from ...signals.schedule import period_rebalances
     from ...signals.verify import verify_signals
     from ...signals.walk_forward import make_signals
@@ -75,17 +74,7 @@ def run_and_write(settings: BacktestSettings, data: "Data", out: Path | None) ->
             checked = verify_signals(signals, rebalances, settings, partial(data.panel_until, first))
             description = replace(description, verified=tuple(f"{day:%Y-%m-%d}" for day in checked))
         result = run_backtest(panel, signals, settings, end=end, jobs=settings.jobs)
-    run = study_run(
-        panel,
-        signals,
-        result,
-        settings,
-        seed=settings.seed,
-        index=index,
-        description=description,
-        elbow=elbows_to_frame(signals),
-        jobs=settings.jobs,
-    )
+    run = study_run(panel, signals, result, index=index, description=description)
     if out:
         write_run(run, out, config=config_text(settings), jobs=settings.jobs)
     return run
@@ -108,4 +97,7 @@ def show_run(run: "Run", out: Path) -> None:
     show_labels(run.labels)
     if verified := run.description.verified:
         say(f"Verified: the signals of {', '.join(verified)} are the same without later data.")
-    say(f"{run.verdict}\nOpen {out / 'index.html'}")
+    say(run.verdict)
+    for sentence in run.causes["sentence"][run.causes["book"] == run.best_book]:
+        say(sentence)
+    say(f"Open {out / 'index.html'}")

@@ -63,7 +63,7 @@ class PortfolioSettings(Options):
     default_thresholds: ClassVar[tuple[float, ...]] = (0.02, 0.04, 0.06, 0.08, 0.1)
 
     thresholds: Annotated[tuple[Threshold, ...], CommaSeparated] | None = Field(
-        default=default_thresholds,
+        default=None,
         description="Scores beyond which a stock is in a pool; comma-separated. For returns, 0.02 to 0.1 by 0.02.",
     )
     top: Annotated[tuple[Top, ...], CommaSeparated] | None = Field(
@@ -118,7 +118,7 @@ class PortfolioSettings(Options):
 
     @model_validator(mode="after")
     def _check_portfolio(self) -> Self:
-        if self.top and self.thresholds and self.thresholds != self.default_thresholds:
+        if self.top and self.thresholds:
             raise InputError("--top and --thresholds are two ways to fill the pools. Give one of them.")
         for name in () if self.fills_pools else _FOR_POOLS_ONLY:
             if getattr(self, name) != PortfolioSettings.model_fields[name].default:

@@ -99,7 +99,7 @@ def test_pools_lists_the_shares_to_buy(tmp_path):
     assert worth.sum() <= 30_000
     status, printed = run_command("pools", *flags(options), "--out", tmp_path / "pools")
     assert (status, "Shares for buy_top3" in printed) == (0, True)
-    assert "excluded by --exclude" in (tmp_path / "pools" / "index.html").read_text(encoding="utf-8")
+    assert "excluded by --exclude" in (tmp_path / "pools" / "index.html").read_text("utf-8")
 
 
 def test_what_a_cerebro_cannot_honour_is_refused():

@@ -11,6 +11,7 @@ from clusterpick.feeds import simulate_market
 from clusterpick.reports import read_study
 from clusterpick.support import InputError
 from tests.kit.command_line import run_command
+from tests.kit.pages import read_page
 from tests.kit.panels import with_another_future
 
 PANEL = simulate_market(24, "2019-01-01", "2020-09-30", groups=4, seed=1, messy=False)
@@ -73,6 +74,6 @@ def test_the_command_writes_the_baskets_and_a_page(tmp_path):
     table = pd.read_csv(out / "peers.csv")
     assert table.columns.tolist() == ["as_of", "symbol", "peer", "weight"]
     assert table.groupby("symbol")["weight"].sum().tolist() == pytest.approx([1, 1])
-    assert "<h2>&lt;B&gt;&amp;</h2>" in (out / "index.html").read_text(encoding="utf-8")
+    assert "<h2>&lt;B&gt;&amp;</h2>" in read_page(out / "index.html")
     assert len(read_study(out).peers) == len(table)
     assert run_command("report", out)[0] == 0
