@@ -62,7 +62,7 @@ def with_largest_peers(tracking: pd.DataFrame, baskets: pd.DataFrame, most: int 
 
 
 def _stock_section(study: Peers, symbol: str) -> dict[str, Any]:
-    growth = study.growth[study.growth["symbol"] == symbol].set_index("date")[["stock", "basket", "market"]] - 1
+    growth = study.growth[study.growth["symbol"] == symbol].set_index("date").drop(columns="symbol") - 1
     growth.columns = pd.Index([symbol, "Its basket", "The market"])
     history = study.history[study.history["symbol"] == symbol]
     dates = with_largest_peers(study.tracking[study.tracking["symbol"] == symbol], history).drop(columns="symbol")

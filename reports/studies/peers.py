@@ -41,7 +41,7 @@ class Peers:
     history: pd.DataFrame
     """as_of, symbol, peer, weight: the baskets of every date."""
     growth: pd.DataFrame
-    """date, symbol, stock, basket, market: what 1 grew to after the last training, for the stocks that were named."""
+    """date, symbol, of_stock, of_basket, of_market: what 1 grew to since training, for the stocks that were named."""
     stocks: pd.DataFrame
     """symbol, sector, cluster: every stock that is eligible on the last date."""
     description: Description
@@ -157,9 +157,9 @@ class _Dated:
     def growth(self, named: list[str]) -> pd.DataFrame:
         stocks = self.signal.symbols.get_indexer(pd.Index(named, dtype=str))
         lines = {
-            "stock": self.returns[stocks],
-            "basket": self.weights[stocks] @ self.returns,
-            "market": np.tile(self.returns.mean(axis=0), (len(stocks), 1)),
+            "of_stock": self.returns[stocks],
+            "of_basket": self.weights[stocks] @ self.returns,
+            "of_market": np.tile(self.returns.mean(axis=0), (len(stocks), 1)),
         }
         grown = {name: np.cumprod(1 + np.pad(daily, [(0, 0), (1, 0)]), axis=1).ravel() for name, daily in lines.items()}
         keys = {"date": np.tile(self.dates, len(stocks)), "symbol": self.signal.symbols[stocks].repeat(len(self.dates))}

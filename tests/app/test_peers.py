@@ -34,7 +34,7 @@ def test_tracking_equals_a_calculation_from_the_basket(found):
     assert row["sessions"] == len(returns)
     assert row["variance_explained"] == pytest.approx(1 - (hedged**2).sum() / (beyond_market**2).sum())
     assert (row["risk_with_basket"], row["risk_with_market"]) == pytest.approx((hedged.std(), beyond_market.std()))
-    assert found.growth["basket"].iloc[-1] == pytest.approx((1 + returns[basket.index] @ basket).prod())
+    assert found.growth["of_basket"].iloc[-1] == pytest.approx((1 + returns[basket.index] @ basket).prod())
 
 
 def test_the_history_goes_back_as_far_as_the_prices_allow(found):
