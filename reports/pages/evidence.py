@@ -174,13 +174,14 @@ def data_section(run: RunTables) -> dict[str, Any]:
 
 def _doubtful_days(run: RunTables) -> pd.DataFrame:
     """A row for each doubtful price, with the book that it touched most, the largest effects first."""
+    if run.doubtful.empty:
+        return run.doubtful
     keys = ["date", "symbol", "kind"]
     held = run.doubtful[run.doubtful["book"] != EQUAL_WEIGHT]
     largest = held.sort_values(["effect", "later_effect"], key=lambda effects: -effects.abs()).drop_duplicates(keys)
     in_index = run.doubtful.loc[run.doubtful["book"] == EQUAL_WEIGHT, [*keys, "effect"]]
     days = largest.merge(in_index.rename(columns={"effect": "index"}), how="outer", on=keys)
-    if len(days):
-        days = days.merge(run.audit.drop_duplicates(keys), on=keys)
+    days = days.merge(run.audit.drop_duplicates(keys), on=keys)
     return days.sort_values(["effect", "index"], key=lambda effects: -effects.abs())
 
 

@@ -54,8 +54,8 @@ def stocks_section(tables: StockTables, *, csv: list[str], opens_on: str = "") -
 
 
 def level_name(thresholds: pd.Series) -> str:
-    """What pools are told apart by: thresholds, or else their size."""
-    return "Threshold" if thresholds.notna().all() else "Pool size"
+    """The heading over the pools' names, which are thresholds only if they all have one."""
+    return "Threshold" if thresholds.notna().all() else "Pool"
 
 
 def cluster_names(rows: pd.DataFrame, clusters: pd.DataFrame) -> pd.Series:
