@@ -8,13 +8,15 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ..models.catalogue import MODELS, find_model
+from ..signals.settings import FROM_PYTHON, SCORE_NAMES
 from ..support.errors import InputError
 from ..support.options import Options, flag
+
+Unused = tuple[tuple[str, ...], str]  # some options, and why they would have no effect
 
 _SCHEDULE = ("hold", "refit", "rebalance_on")
 _SCORING = ("score", "max_age", "skip", "ranked", "peers")
 _PUBLISHED_INDEX = ("index", "index_column")
-_PRICE_FILE = ("columns", "where", "adjusted", "volume_unit")
 
 # The settings that a command inherits with the rest of their group and never reads. Its help leaves them out.
 NEVER_USED = {
@@ -33,38 +35,59 @@ def check_all_used(command: str, settings: Options, typed: Mapping[str, Any]) ->
                 raise InputError(f"{flag(name)} would have no effect: {reason}. Leave it out.")
 
 
-def _unused(command: str, settings: Any) -> Iterator[tuple[tuple[str, ...], str]]:
-    """Groups of options that are not used under these settings, each with the reason."""
-
-    def tried(name: str) -> list[Any]:
-        """The values that a setting takes in this run: several in a sweep, and none if the command lacks it."""
-        if name not in getattr(settings, "grid", {}):
-            return [getattr(settings, name)] if hasattr(settings, name) else []
-        values = settings.grid[name]
-        return list(values) if isinstance(values, list | tuple | range) else [values]
-
+def _unused(command: str, settings: Any) -> Iterator[Unused]:
     yield NEVER_USED.get(command, ()), f"{command} does not use it"
+    if hasattr(settings, "prices"):
+        yield from _unused_for_data(command, settings)
+    if hasattr(settings, "epochs"):
+        yield from _unused_for_signals(command, settings)
+    if hasattr(settings, "books"):
+        yield from _unused_for_trading(command, settings)
 
-    if getattr(settings, "prices", None) is not None:
+
+def _unused_for_data(command: str, settings: Any) -> Iterator[Unused]:
+    if settings.prices is not None:
         yield ("store",), "the prices come from --prices, not from the download store"
-    else:
-        yield _PRICE_FILE, "it says how to read --prices, and none were given"
-    if getattr(settings, "index", None) is None:
+    if settings.index is None:
         yield ("index_column",), "it chooses a column of --index, and none was given"
+    # Each run of a paper account may be given its own prices.
+    if command.startswith("paper") or str(settings.prices) not in ("None", f"{FROM_PYTHON}Panel"):
+        return
+    reason = "it says how to read a file or table of prices, and there is none to read"
+    yield ("columns", "adjusted", "volume_unit"), reason
+    if settings.members is None:
+        yield ("where",), reason
+    has_scores = any(score not in SCORE_NAMES for score in map(str, _tried(settings, "score")))
+    has_rates = any(not isinstance(rate, float) for rate in _tried(settings, "risk_free"))
+    if not (settings.members or settings.index or has_scores or has_rates):
+        yield ("date_order", "decimal", "duplicates"), reason
 
-    models = (settings.models or list(MODELS)) if command == "compare" else tried("model")
+
+def _unused_for_signals(command: str, settings: Any) -> Iterator[Unused]:
+    models = (settings.models or list(MODELS)) if command == "compare" else _tried(settings, "model")
     if models and not any("epochs" in find_model(model).takes for model in models):
         yield ("epochs",), "it is for the networks, and this run trains none"
-
     if command == "compare" and not (settings.start or settings.end):
         yield _SCHEDULE, "without --start or --end, compare has a single window"
     if getattr(settings, "rebalance_on", None):
         yield ("hold",), "--rebalance-on sets the dates"
 
+
+def _unused_for_trading(command: str, settings: Any) -> Iterator[Unused]:
     if command == "pools":
         if settings.cash is None:
             yield ("frictionless", "rules"), "pools orders no shares without --cash"
-    elif hasattr(settings, "books") and "books" not in getattr(settings, "grid", {}) and not settings.fills_pools:
+    elif not settings.fills_pools and "books" not in getattr(settings, "grid", {}):
         yield ("thresholds", "top"), "none of these books has pools"
-    if tried("frictionless") == [True]:
+    if _tried(settings, "frictionless") == [True]:
         yield ("fill",), "--frictionless fills at the signal's close"
+
+
+def _tried(settings: Any, name: str) -> list[Any]:
+    """The values that a setting takes in this run: several in a sweep, and none if the command lacks it."""
+    if name not in getattr(settings, "grid", {}):
+        return [getattr(settings, name)] if hasattr(settings, name) else []
+    values = settings.grid[name]
+    if isinstance(values, Mapping):
+        return list(values.values())
+    return list(values) if isinstance(values, list | tuple | range) else [values]

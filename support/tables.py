@@ -37,10 +37,13 @@ def read_csv(path: Path | str, *, text: Collection[str] = ("symbol",), dates: Co
     # Unlike older pandas, Arrow reads every number back to its last bit.
     kinds = csv.ConvertOptions(column_types=dict.fromkeys(text, pa.string()), null_values=[""])
     read = csv.read_csv(path, parse_options=csv.ParseOptions(newlines_in_values=True), convert_options=kinds)
+    if not read.num_rows:  # its columns have no chunks, which pandas cannot merge
+        read = pa.table([pa.array([], column.type) for column in read.schema], schema=read.schema)
     blank = [column.name for column in read.schema if column.type == pa.null()]
     table: pd.DataFrame = read.to_pandas().astype(dict.fromkeys(blank, float))
     for name in table.columns.intersection(list(text)):
-        table[name] = table[name].str.removeprefix("'")
+        if len(table):
+            table[name] = table[name].str.removeprefix("'")
     for name in table.columns.intersection(list(dates)):
         table[name] = pd.to_datetime(table[name]).dt.as_unit("ns")
     return table.rename(columns=lambda name: name.removeprefix("'"))

@@ -40,6 +40,7 @@ def from_config(folder, text, wanted=BacktestSettings, **typed):
         ("backtest", {"frictionless": True, "fill": "open"}),
         ("backtest", {"books": "neutral", "top": 20}),
         ("backtest", {"volume_unit": "lots"}),
+        ("backtest", {"date_order": "dmy"}),
         ("sweep", {"index": "index.csv"}),
     ],
 )
@@ -67,6 +68,11 @@ def test_an_option_that_is_used_or_comes_from_a_config_file_is_taken(command, op
     from_file = {"hold"} if command == "pools" else set()
     settings = settings_class(cli.COMMANDS[command])(**options)
     assert check_all_used(command, settings, {name: options[name] for name in options.keys() - from_file}) is None
+
+
+def test_a_panel_takes_no_option_for_reading():
+    with pytest.raises(InputError, match="--columns would have no effect"):
+        app.pools(prices=simulate_market(4, "2020-01-01", "2020-01-31"), columns="date,close")
 
 
 def test_help_leaves_out_what_a_command_never_uses():

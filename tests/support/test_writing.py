@@ -161,6 +161,13 @@ def test_each_type_of_column_is_written_as_pandas_writes_it(tmp_path, monkeypatc
         assert (tmp_path / "table.csv").read_bytes().decode() == table.to_csv(index=False, lineterminator="\n")
 
 
+def test_a_table_without_rows_reads_back_and_can_be_merged(tmp_path):
+    write_csv(pd.DataFrame(columns=["book", "symbol", "value"]), tmp_path / "empty.csv")
+    empty = read_csv(tmp_path / "empty.csv", text=("book", "symbol"))
+    assert empty.merge(empty, on=["book", "symbol"]).shape == (0, 4)
+    assert empty.merge(pd.DataFrame({"book": ["a"], "symbol": ["b"]}), how="right").shape == (1, 3)
+
+
 @given(st.lists(st.text("=+-@'\t\" ,\n01NA中", max_size=5), min_size=1, max_size=6))
 def test_text_never_becomes_a_formula_and_reads_back_the_same(tmp_path_factory, symbols):
     path = tmp_path_factory.getbasetemp() / "table.csv"
