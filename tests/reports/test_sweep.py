@@ -93,3 +93,52 @@ def test_choosing_on_the_past_changes_only_after_the_lead_does_and_pays_for_it()
     assert choices["trial"].tolist() == [7, 7, 9]
     np.testing.assert_allclose(choices["return"], [0.01, 0.01, 1.02 * 0.997 - 1])
     np.testing.assert_allclose(choices["hindsight"], [0, 0.5, 0.02])
+
+
+SHORT = {"prices": MARKET, "train": "4m", "model": "ward", "start": "2020-03-01", "books": "buy", "jobs": 1}
+
+
+def test_scores_of_every_kind_get_labels_and_share_their_fits(tmp_path, monkeypatch):
+    done, real = [], fit_jobs.fit_window
+    monkeypatch.setattr(fit_jobs, "fit_window", lambda *job, **more: done.append(1) or real(*job, **more))
+    closes = MARKET.wide()
+    closes.to_csv(tmp_path / "price.csv")
+
+    def cheapest(history):
+        return -history.wide().iloc[-1]
+
+    scores = ["return", "volatility", tmp_path / "price.csv", closes, -closes, cheapest]
+    result = sweep(**SHORT, top=5, cache=tmp_path / "fits", out=tmp_path / "out", grid={"score": scores})
+    returns = result.summary.set_index("score")["total_return"]
+    assert list(returns.index) == ["return", "volatility", "price.csv", "table 1", "table 2", "cheapest"]
+    assert returns["price.csv"] == returns["table 1"] != returns["table 2"]
+    assert len(done) == 4
+    assert read_study(tmp_path / "out").verdict == result.verdict
+    assert str(tmp_path) not in (tmp_path / "out" / "index.html").read_text(encoding="utf-8")
+
+    named = sweep(**SHORT, grid={"score": {"dear": closes, "paper": "return"}}).summary
+    assert named.groupby("score")["book"].first().to_dict() == {"dear": "buy_top10pct", "return": "buy_0.02"}
+
+
+@pytest.mark.parametrize(
+    ("grid", "alone"),
+    [
+        ({"rules": {"commission": [0, 0.01]}}, {"rules": {"commission": 0.01}}),
+        ({"slippage": [0, 0.01]}, {"rules": {"slippage": 0.01}}),
+        ({"per-cluster": ["none", 1], "ranked": [False, True]}, {"per_cluster": 1, "ranked": True}),
+        ({"exclude": [[], list(MARKET.symbols[:9])]}, {"exclude": list(MARKET.symbols[:9])}),
+        ({"skip": ["none", "1m"], "tranches": [1, 2]}, {"skip": "1m", "tranches": 2}),
+    ],
+)
+def test_the_last_row_of_any_grid_is_its_own_backtest(grid, alone):
+    returns = sweep(**SHORT, grid=grid | {"top": [8]}).summary["total_return"]
+    assert returns.iloc[-1] == backtest(**SHORT, top=8, **alone).summary["total_return"][0]
+    assert returns.iloc[-1] != returns.iloc[0]
+
+
+def test_growth_ends_where_the_sentence_does_and_the_best_is_ranked_as_it_is_quoted(swept):
+    assert swept.growth["date"].iloc[-1] == MARKET.dates[-1]
+    assert swept.growth["chosen"].iloc[-1] == pytest.approx((1 + swept.choices["return"]).prod())
+    assert f"{swept.growth['chosen'].iloc[-1] - 1:+.2%}" in swept.past
+    best = swept.summary.loc[swept.summary.query("kind == 'buy'")["total_return"].idxmax()]
+    assert f"{swept.name(best['trial'])}, returned {best['total_return']:+.2%}" in swept.verdict

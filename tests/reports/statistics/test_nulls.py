@@ -1,11 +1,15 @@
+from dataclasses import replace
 from itertools import combinations, permutations
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csr_array
 
+from clusterpick.feeds import simulate_market
+from clusterpick.reports.statistics import nulls as nulls_module
 from clusterpick.signals import Signal
-from tests.kit.runs import study
+from tests.kit.runs import group_signals, study
 from tests.kit.trading import market
 
 OBSERVED = np.array([0.30, 0.10, 0.02, -0.04, -0.11, -0.25])
@@ -46,3 +50,60 @@ def test_shuffling_one_cluster_changes_nothing():
     table = nulls(np.zeros(6, int))
     assert list(table["shuffled_low"]) == pytest.approx(list(table["real"]))
     assert (table["shuffled_beaten"] == 0.5).all()
+
+
+def nulls_of(signal_from, **options):
+    panel = market({symbol: [10, 10 * (1 + gain)] for symbol, gain in zip("ABCDEF", EARNED, strict=True)})
+    return study(panel, [signal_from(panel.dates[0], panel.symbols)], frictionless=True, **options).nulls.iloc[0]
+
+
+def test_a_users_values_are_dealt_and_stocks_without_one_stay_out():
+    values = np.array([5.0, np.nan, 1, -7, 2, np.nan])
+    clusters = np.array([0, 0, 0, 1, 1, 1])
+    found = nulls_of(lambda *keys: Signal.from_values(*keys, clusters, values, OBSERVED), top=1, books="buy")
+    scored = pd.Series(values).dropna()
+    best = [
+        (scored - scored.groupby(list(deal)).transform("mean")).idxmax() for deal in set(permutations([0, 0, 1, 1]))
+    ]
+    assert found["real"] == pytest.approx(EARNED[4] - EARNED.mean())
+    assert found["shuffled"] == pytest.approx(EARNED[best].mean() - EARNED.mean(), abs=0.005)
+    assert found["random"] == pytest.approx(EARNED[scored.index].mean() - EARNED.mean(), abs=0.005)
+
+
+def test_baskets_are_shuffled_too():
+    baskets = np.random.default_rng(0).random((6, 6)) ** 4 * (1 - np.eye(6))
+    baskets /= baskets.sum(axis=1, keepdims=True)
+    found = nulls_of(
+        lambda *keys: Signal.from_values(*keys, CLUSTERS, OBSERVED, OBSERVED, csr_array(baskets)), top=2, books="buy"
+    )
+    every = []
+    for deal in map(list, permutations(range(6))):
+        scores = OBSERVED[deal] - baskets @ OBSERVED[deal]
+        every.append(EARNED[deal][scores.argsort()[-2:]].mean() - EARNED.mean())
+    assert found["shuffled"] == pytest.approx(np.mean(every), abs=0.002)
+    assert (found["shuffled_low"], found["shuffled_high"]) == pytest.approx(np.quantile(every, [0.025, 0.975]))
+
+
+@pytest.mark.parametrize("clusters", [1, 4])
+def test_a_score_that_ignores_the_clusters_gives_them_no_credit(clusters):
+    panel = simulate_market(20, "2020-01-01", "2020-09-30", messy=False)
+    signals = []
+    for signal in group_signals(panel, every=5)[:-1]:
+        row = panel.dates.get_loc(signal.as_of)
+        foresight = panel.adj_close[row + 5] / panel.adj_close[row] - 1
+        signals.append(replace(signal.regrouped(np.arange(20) % clusters), score=foresight))
+    run = study(panel, signals, top=4, books="buy", frictionless=True)
+    assert run.nulls[["random_beaten", "clustering_p_value"]].to_numpy().tolist() == [[1, 1]]
+    assert "Score may be misdated" in run.labels
+
+
+def test_few_deals_give_the_spread_of_many(monkeypatch):
+    panel = simulate_market(20, "2020-01-01", "2020-12-31")
+    signals = group_signals(panel, every=4)
+    many = study(panel, signals, books="neutral").nulls.iloc[0]
+    monkeypatch.setattr(nulls_module, "_CELLS_IN_ALL", 1)
+    few = study(panel, signals, books="neutral").nulls.iloc[0]
+    for null in ("random", "shuffled"):
+        width = many[f"{null}_high"] - many[f"{null}_low"]
+        assert few[f"{null}_high"] - few[f"{null}_low"] == pytest.approx(width, rel=0.15)
+        assert few[null] == pytest.approx(many[null], abs=width / 5)
