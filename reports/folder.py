@@ -7,9 +7,10 @@ from pathlib import Path
 from ..strategies.settings import TradingSettings
 from ..support.errors import InputError
 from ..support.files import write_text
-from ..support.folders import MANIFEST, added_to_run_folder, new_run_folder, read_manifest
+from ..support.folders import added_to_run_folder, new_run_folder, read_manifest
 from ..support.tables import read_csv, write_csv
 from ..support.workers import run_jobs
+from .damage import refusing_damage
 from .description import Description
 from .format_1 import is_format_1, upgrade_run
 from .labels import numbered
@@ -49,7 +50,7 @@ def load_run(folder: Path | str) -> Run:
         raise InputError(f"{folder} is not a backtest's run folder. Name one from backtest, demo or paper status.")
     is_old = is_format_1(manifest)
     saved = [name for name in table_names(Run) if not (is_old and name in NEW_IN_FORMAT_2)]
-    with _refusing_damage(folder):
+    with refusing_damage(folder, "backtest"):
         tables = {name: read_csv(folder / table_path(name), text=_TEXT, dates=("date", "as_of")) for name in saved}
         tables["returns"] = tables["returns"].set_index("date")
         if is_old:
@@ -70,10 +71,14 @@ def redraw_run(folder: Path | str, *, book: str | None = None, jobs: int | None 
     """
     folder = Path(folder)
     run = load_run(folder)
-    with _refusing_damage(folder):
+    with refusing_damage(folder, "backtest"):
         books = _sheets_of(run, book)
     drawn = {name for name in run.summary["book"] if (folder / sheet_path(name)).exists()}
-    with added_to_run_folder(folder) as draft, _refusing_damage(folder), _drawing(run, draft, books, drawn, jobs):
+    with (
+        added_to_run_folder(folder) as draft,
+        refusing_damage(folder, "backtest"),
+        _drawing(run, draft, books, drawn, jobs),
+    ):
         return run
 
 
@@ -110,16 +115,3 @@ def _drawing(run: Run, draft: Path, books: list[str], drawn: set[str], jobs: int
     write_text(draft / "index.html", draw_overview(run, sheets={*books, *drawn}))
     for book, page in zip(books, pages, strict=True):
         write_text(draft / sheet_path(book), page)
-
-
-@contextmanager
-def _refusing_damage(folder: Path) -> Iterator[None]:
-    remedy = f"Make it again with: clusterpick backtest --config {folder / 'config.toml'}"
-    try:
-        yield
-    except InputError:
-        raise
-    except FileNotFoundError as error:
-        raise InputError(f"{error.filename} is missing from the run. {remedy}") from None
-    except (LookupError, ValueError, TypeError) as error:
-        raise InputError(f"A table or {MANIFEST} in {folder} is damaged ({error}). {remedy}") from error

@@ -141,6 +141,11 @@ def labels_text(labels: Mapping[str, str]) -> str:
     return "\n".join(f"{name}. {meaning}" for name, meaning in labels.items())
 
 
+def with_labels(labels: Mapping[str, str], *paragraphs: str) -> str:
+    """How a result prints in Python: its labels first."""
+    return "\n\n".join([labels_text(labels), *paragraphs]).lstrip("\n")
+
+
 def counted(number: int, noun: str) -> str:
     """Such as ``1 book`` or ``2 books``."""
     return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"

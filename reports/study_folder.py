@@ -1,5 +1,6 @@
-"""The folder of a comparison, reproduction or sweep: a CSV for each table, and a page drawn from those alone."""
+"""The folder of a study, such as a sweep: a CSV for each table, and a page drawn from those alone."""
 
+from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -11,26 +12,41 @@ from ..support.errors import InputError
 from ..support.files import write_text
 from ..support.folders import added_to_run_folder, new_run_folder, read_manifest
 from ..support.tables import read_csv, write_csv
+from .damage import refusing_damage
 from .description import Description, audit_of
 from .format_1 import is_format_1, upgrade_summary
 from .pages.compare import draw_comparison
 from .pages.peers import draw_peers
 from .pages.reproduce import draw_reproduction
+from .pages.side_by_side import draw_side_by_side
 from .pages.sweep import draw_sweep
 from .studies.compare import Comparison
 from .studies.peers import Peers
 from .studies.reproduce import Reproduction
 from .studies.sweep import Sweep, finish_sweep
-from .tables import table_names
+from .tables import SideBySide, table_names
 
-Study = Comparison | Peers | Reproduction | Sweep
+Study = Comparison | Peers | Reproduction | SideBySide | Sweep
 
-STUDIES: dict[str, type[Study]] = {"compare": Comparison, "peers": Peers, "reproduce": Reproduction, "sweep": Sweep}
+STUDIES: dict[str, type[Study]] = {
+    "compare": Comparison,
+    "peers": Peers,
+    "reproduce": Reproduction,
+    "report": SideBySide,
+    "sweep": Sweep,
+}
+_PAGES: dict[type[Study], Callable[[Any], str]] = {
+    Comparison: draw_comparison,
+    Peers: draw_peers,
+    Reproduction: draw_reproduction,
+    SideBySide: draw_side_by_side,
+    Sweep: draw_sweep,
+}
 _TEXT = (
     *("symbol", "model", "inputs", "chart", "size", "book", "kind", "level", "severity", "detail"),
-    *("basket", "peer", "sector"),
+    *("basket", "peer", "sector", "run", "market", "verdict"),
 )
-_DATES = ("as_of", "train_start", "train_end", "date")
+_DATES = ("as_of", "train_start", "train_end", "date", "start", "end")
 
 
 def write_study(study: Study, out: Path | str, *, config: str = "") -> None:
@@ -40,16 +56,22 @@ def write_study(study: Study, out: Path | str, *, config: str = "") -> None:
     with new_run_folder(Path(out), manifest) as draft:
         for name in table_names(type(study)):
             write_csv(getattr(study, name), draft / f"{name}.csv")
-        write_text(draft / "config.toml", config)
-        write_text(draft / "index.html", _draw(study))
+        if config:
+            write_text(draft / "config.toml", config)
+        write_text(draft / "index.html", _PAGES[type(study)](study))
 
 
 def read_study(folder: Path | str) -> Study:
-    """What ``compare``, ``peers``, ``reproduce`` or ``sweep`` wrote to `folder`."""
+    """What ``compare``, ``peers``, ``reproduce``, ``sweep`` or a ``report`` of several runs wrote to `folder`."""
     folder = Path(folder)
     manifest = read_manifest(folder)
     if (kind := STUDIES.get(manifest.get("command", ""))) is None:
         raise InputError(f"{folder} was not written by compare, peers, reproduce or sweep. Name a folder that was.")
+    with refusing_damage(folder, manifest["command"]):
+        return _read(kind, folder, manifest)
+
+
+def _read(kind: type[Study], folder: Path, manifest: dict[str, Any]) -> Study:
     description = Description.from_manifest(manifest)
     text = (*_TEXT, *manifest.get("varied", ()))
     if kind is Peers:  # whose clusters have names
@@ -59,6 +81,8 @@ def read_study(folder: Path | str) -> Study:
         path = folder / f"{name}.csv"
         if is_format_1(manifest) and path.name not in manifest["files"]:  # a table that came later
             return pd.DataFrame()
+        if kind is SideBySide and name == "settings":  # all text, under the runs' own names
+            return read_csv(path, text=["setting", *read("runs")["run"]])
         return read_csv(path, text=text, dates=_DATES)
 
     if kind is Sweep and is_format_1(manifest):
@@ -72,7 +96,9 @@ def read_study(folder: Path | str) -> Study:
 
 def redraw_study(folder: Path | str) -> None:
     """Draw the page of a study again, from its `folder` alone."""
-    page = _draw(read_study(folder))
+    study = read_study(folder)
+    with refusing_damage(Path(folder), study.description.command if hasattr(study, "description") else "compare"):
+        page = _PAGES[type(study)](study)
     with added_to_run_folder(Path(folder)) as draft:
         write_text(draft / "index.html", page)
 
@@ -81,11 +107,3 @@ def _figure_types(kind: type[Study]) -> dict[str, Any]:
     """The fields that are saved in ``run.json`` under their own names."""
     others = {"description", *table_names(kind)}
     return {field.name: field.type for field in fields(kind) if field.name not in others}
-
-
-def _draw(study: Study) -> str:
-    if isinstance(study, Sweep):
-        return draw_sweep(study)
-    if isinstance(study, Peers):
-        return draw_peers(study)
-    return draw_comparison(study) if isinstance(study, Comparison) else draw_reproduction(study)

@@ -6,7 +6,6 @@ from typing import Any
 
 import pandas as pd
 
-from ..signals.selection import book_name
 from ..strategies.settings import TradingSettings
 from .description import Description
 
@@ -129,11 +128,6 @@ class RunTables:
     def best_book(self) -> str:
         return str(best_first(self.summary)["book"].iloc[0])
 
-    @property
-    def facts(self) -> dict[str, Any]:
-        own = {name: getattr(self, name) for name in ("outcome", "sessions_per_year", "null_draws")}
-        return self.description.to_manifest() | own
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SweepTables:
@@ -162,10 +156,6 @@ class SweepTables:
     def labels(self) -> Mapping[str, str]:
         """What a reader must know before trusting any figure: a short name, and its explanation."""
         return self.description.labels
-
-    @property
-    def facts(self) -> dict[str, Any]:
-        return self.description.to_manifest() | {"varied": self.varied, "frictionless": "Frictionless" in self.labels}
 
     @property
     def fixed(self) -> dict[str, Any]:
@@ -243,8 +233,3 @@ def drawdowns(returns: pd.DataFrame) -> pd.DataFrame:
     """How far each column is below its highest value so far, the starting value included."""
     growth = (1 + returns).cumprod()
     return growth / growth.cummax().clip(lower=1) - 1
-
-
-def list_books(settings: TradingSettings) -> pd.DataFrame:
-    books = {book_name(kind, level): (kind, level) for kind in settings.books for level in settings.thresholds}
-    return pd.DataFrame(list(books.values()), pd.Index(list(books), name="book"), ["kind", "threshold"])

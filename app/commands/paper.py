@@ -164,18 +164,16 @@ def _prices(settings: PaperSettings, data: "Data") -> "PriceSource":
 
 def _write_report(ledger: "Ledger", settings: PaperSettings, data: "Data", out: Path) -> None:
     from ...reports import study_run, write_run
-    from ...signals.ranking import elbows_to_frame
     from ...strategies.paper.status import read_history
-    from ..facts import run_facts
+    from ..description import describe_command
     from .backtest import BacktestSettings
 
     check_destination(out)
     panel, signals, result = read_history(ledger, settings, _prices(settings, data))
     shared = {name: value for name, value in settings if name in BacktestSettings.model_fields}
     backtest = BacktestSettings(**shared, end=result.returns.index[-1])
-    facts = run_facts(panel, backtest) | {"paper_broker": settings.broker}
-    elbow = elbows_to_frame(signals)
-    run = study_run(panel, signals, result, backtest, seed=settings.seed, index=data.index(), facts=facts, elbow=elbow)
+    description = describe_command("backtest", panel, backtest)
+    run = study_run(panel, signals, result, backtest, seed=settings.seed, index=data.index(), description=description)
     write_run(run, out, config=config_text(backtest), jobs=settings.jobs)
 
 

@@ -4,7 +4,6 @@ All three hold their target weights from the run's own entries, without costs, l
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -60,13 +59,7 @@ def _groupings(grid: PeriodGrid) -> Iterator[tuple[str, Sequence[Signal]]]:
 
 def _regrouped(grid: PeriodGrid, groups: np.ndarray) -> list[Signal]:
     """`groups` numbers the group of each of the grid's stocks."""
-    signals = []
-    for signal, stocks in zip(grid.signals, grid.stocks, strict=True):
-        miss = np.abs(signal.value - signal.peer_value - signal.score)
-        is_from_values = not (miss > 1e-6 * (np.abs(signal.value) + np.abs(signal.peer_value))).any()
-        # A score that was put on a signal by hand is its own value.
-        signals.append((signal if is_from_values else replace(signal, value=signal.score)).regrouped(groups[stocks]))
-    return signals
+    return [signal.regrouped(groups[stocks]) for signal, stocks in zip(grid.signals, grid.stocks, strict=True)]
 
 
 def _targets(book: Book, signals: Sequence[Signal], settings: TradingSettings) -> list[Target]:

@@ -140,16 +140,18 @@ def _sort_by(scores: Floats, stocks: Integers) -> Integers:
 def _whole_runs(changes: Floats, rng: np.random.Generator) -> Floats:
     """(draws, books): the mean over a run that takes one of the deals of each period.
 
-    Periods are dealt independently, so a long run has far more combinations than it has deals.
+    Each period's deal is picked afresh, so a long run has far more combinations than it has deals, and periods stay
+    independent though they share a deck.
     """
     periods, deals, books = changes.shape
-    if deals == DRAWS:
-        return np.asarray(changes.mean(axis=0))
     total = np.zeros((DRAWS, books))
     if not changes.any():
         return total
     means = changes.mean(axis=1, keepdims=True)
-    for deviations, picks in zip(changes - means, rng.integers(deals, size=(periods, DRAWS)), strict=True):
-        total += deviations.take(picks, axis=0)
-    widening = np.sqrt(deals / (deals - 1))  # a few deals lie closer to their own mean than to the true one
+    if deals == DRAWS:
+        picks, widening = rng.permuted(np.tile(np.arange(DRAWS), (periods, 1)), axis=1), 1.0
+    else:  # a few deals lie closer to their own mean than to the true one
+        picks, widening = rng.integers(deals, size=(periods, DRAWS)), np.sqrt(deals / (deals - 1))
+    for deviations, picked in zip(changes - means, picks, strict=True):
+        total += deviations.take(picked, axis=0)
     return np.asarray((widening * total + means.sum(axis=0)) / periods)

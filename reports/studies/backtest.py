@@ -1,9 +1,7 @@
 """From a backtest's result to a `Run`: every table that its pages show, its labels and its verdict."""
 
-import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -44,9 +42,6 @@ def study_run(
     seed: int | None = None,
     index: pd.Series | None = None,
     description: Description | None = None,
-    facts: Mapping[str, Any] | None = None,
-    elbow: pd.DataFrame | None = None,
-    jobs: int | None = None,
 ) -> Run:
     """Work out every table of a backtest, and judge it against luck. No price after its last session is used.
 
@@ -65,9 +60,6 @@ def study_run(
     measured = measure(panel, signals, result, settings)
     grid, accounts, year = measured.grid, measured.accounts, measured.sessions_per_year
     description = description or _describe(panel, grid.signals[0], settings, accounts.dates)
-    if facts:
-        description = Description.from_manifest(description.to_manifest() | json.loads(json.dumps(facts, default=str)))
-        description = description.labelled(option_labels(description.settings))
     seed = description.seed if seed is None else seed
 
     summary = with_luck(measured.summary, measured.excess.to_numpy(), seed)

@@ -66,10 +66,10 @@ def worth_labels(grid: PeriodGrid, summary: pd.DataFrame) -> Labels:
 
 def is_users_score(signal: Signal) -> bool:
     """Whether its values came from outside, so that they could know the future. A function could, too."""
-    if signal.settings is not None:
-        return signal.settings.score not in SCORE_NAMES
-    is_papers = signal.ranks_returns and (abs(signal.value - signal.peer_value - signal.score) < 1e-6).all()
-    return not is_papers
+    if signal.settings is None:
+        return not np.array_equal(signal.value, signal.observed_return, equal_nan=True)
+    is_set_by_hand = not np.nan_to_num(signal.peer_value).any()
+    return is_set_by_hand or signal.settings.score not in SCORE_NAMES
 
 
 def score_labels(grid: PeriodGrid, ic: pd.DataFrame) -> Labels:

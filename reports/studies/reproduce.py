@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,6 +20,7 @@ from ...strategies.period_returns import holding_returns
 from ...support.arrays import Floats
 from ...support.errors import InputError
 from ..description import Description, describe
+from ..labels import with_labels
 from .compare import compare_models, eligible_universe
 from .paper_figures import cluster_lines, elbow_curve, price_lines
 from .published import (
@@ -38,7 +38,7 @@ from .published import (
 RANDOM_POOLS = 10_000
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Reproduction:
     """Each table is saved as the CSV of its name. `inputs` is ``ratios``, or ``rebased`` for the variant.
 
@@ -91,9 +91,8 @@ class Reproduction:
         """What a reader must know before trusting any figure: a short name, and its explanation."""
         return self.description.labels
 
-    @property
-    def facts(self) -> dict[str, Any]:
-        return self.description.to_manifest() | vars(self) | {"space": "ratios", "audit": []}
+    def __repr__(self) -> str:
+        return with_labels(self.labels, self.verdict)
 
     @property
     def verdict(self) -> str:

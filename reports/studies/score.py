@@ -17,7 +17,7 @@ from ...signals.dated_table import find_symbols
 from ...signals.ranking import Signal, signals_to_frame
 from ...support.arrays import Floats, Integers
 from ...support.errors import InputError
-from ..labels import Labels, audit_labels, labels_text, misdated_label, source_labels
+from ..labels import Labels, audit_labels, misdated_label, source_labels, with_labels
 from ..statistics.grid import growth_between
 from ..statistics.ranks import centred_ranks, correlation, means_by, quantile_numbers, sums_by
 from ..statistics.scores import HORIZONS, QUANTILES, too_good
@@ -49,7 +49,7 @@ class ScoreStudy:
         return pd.DataFrame({**columns, "factor_return": self.factor_returns.mean()}).rename_axis("horizon")
 
     def __repr__(self) -> str:
-        return "\n\n".join(filter(None, [labels_text(self.labels), self.summary.to_string()]))
+        return with_labels(self.labels, self.summary.to_string())
 
 
 def study_score(

@@ -19,7 +19,7 @@ from ...strategies.settings import TradingSettings
 from ...support.arrays import Floats
 from ...support.workers import run_jobs, worker_count
 from ..description import Description
-from ..labels import Labels, labels_text, option_labels
+from ..labels import Labels, option_labels, with_labels
 from ..statistics.listings import audit_table
 from ..statistics.overfitting import WARM_UP_PERIODS, choose_on_the_past, deflated_sharpe
 from ..statistics.performance import with_luck
@@ -37,7 +37,7 @@ class Sweep(SweepTables):
     """What `sweep` gives: a `verdict`, its `labels`, and a DataFrame for each CSV file of its folder."""
 
     def __repr__(self) -> str:
-        return "\n\n".join(filter(None, [labels_text(self.labels), self.verdict]))
+        return with_labels(self.labels, self.verdict)
 
     def _repr_html_(self) -> str:
         from ..pages.sweep import draw_sweep_headline

@@ -11,6 +11,7 @@ import pytest
 from clusterpick.feeds import simulate_market
 from clusterpick.reports import Run, load_run, redraw_run, write_run
 from clusterpick.reports.pages.overview import draw_overview
+from clusterpick.signals import SignalSettings
 from clusterpick.support import InputError
 from tests.kit.runs import group_signals, study, table_rows
 from tests.kit.trading import GAP, market, picks
@@ -28,12 +29,11 @@ def run():
     sectors = ("<img src=x>" + panel.sectors).set_axis(symbols)
     panel = replace(panel, symbols=symbols, sectors=sectors, findings=findings, dated_membership=False)
     elbow = pd.DataFrame({"as_of": panel.dates[20], "clusters": [2, 4, 8], "sse": [9.0, 3.0, 2.0]})
-    extras = {
-        "facts": {"settings": {"model": "sectors", "start": panel.dates[21].date()}, "data_hash": "abc"},
-        "index": pd.Series(range(100, 100 + len(panel.dates)), panel.dates, dtype=float),
-        "elbow": elbow.assign(chosen=elbow["clusters"] == 4),
-    }
-    return study(panel, group_signals(panel, every=2), thresholds=0.01, frictionless=True, extras=extras)
+    extras = {"index": pd.Series(range(100, 100 + len(panel.dates)), panel.dates, dtype=float)}
+    signals = [replace(signal, settings=SignalSettings(model="sectors")) for signal in group_signals(panel, every=2)]
+    run = study(panel, signals, thresholds=0.01, frictionless=True, extras=extras)
+    description = replace(run.description, data_hash="abc")
+    return replace(run, description=description, elbow=elbow.assign(chosen=elbow["clusters"] == 4))
 
 
 @pytest.fixture(scope="module")
@@ -70,13 +70,13 @@ def test_the_files_have_their_documented_columns(written, run):
     assert page(written, "config.toml") == "seed = 0\n"
     assert [path.name for path in (written / "tearsheets").iterdir()] == ["buy_0.01.html"]
     facts = json.loads(page(written, "run.json"))
-    assert (facts["data_hash"], facts["verdict"], facts["clusterpick_format"]) == ("abc", run.verdict, 1)
+    assert (facts["data_hash"], facts["verdict"], facts["clusterpick_format"]) == ("abc", run.verdict, 2)
     assert (facts["audit"][0]["date"], len(facts["audit"])) == ("2020-02-26", 22)
 
 
 def test_a_run_reads_back_as_it_was_written(written, run):
     loaded = load_run(str(written))
-    assert (loaded.verdict, loaded.settings, loaded.facts) == (run.verdict, run.settings, run.facts)
+    assert (loaded.verdict, loaded.settings, loaded.description) == (run.verdict, run.settings, run.description)
     for table in fields(Run):
         if table.type is pd.DataFrame:
             ours, theirs = (getattr(each, table.name) for each in (run, loaded))

@@ -8,7 +8,7 @@ import pytest
 
 from clusterpick.app import backtest, sweep
 from clusterpick.feeds import load_panel, simulate_market
-from clusterpick.reports import compare_runs, study_run
+from clusterpick.reports import compare_runs, read_study, study_run, write_study
 from clusterpick.reports.statistics.verdict import verdict
 from clusterpick.signals import SignalSettings, make_signals
 from clusterpick.strategies import TradingSettings, run_backtest
@@ -114,6 +114,8 @@ def test_runs_side_by_side_show_the_settings_that_differ(tmp_path):
     last = both.growth[both.growth["book"] == "buy_top3"].groupby("run", sort=False)["growth"].last()
     assert list(last - 1) == pytest.approx(list(both.summary["total_return"]))
     assert {"Simulated data", "Frictionless (mine)"} <= set(both.labels)
+    write_study(both, tmp_path / "both")
+    assert read_study(tmp_path / "both").settings.equals(both.settings)
 
 
 def summary(*books):
