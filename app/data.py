@@ -45,7 +45,7 @@ class Data:
         if isinstance(prices, Panel):
             return with_lists(prices, **self._lists(), **settings.reading())
         if prices is not None:
-            return load_panel(prices, **self._lists(), **settings.reading())
+            return load_panel(prices, index=self._source("index"), **self._lists(), **settings.reading())
         from ..feeds.download.panel import stored_panel
 
         end = pd.Timestamp(last or datetime.date.today() + datetime.timedelta(days=1))  # it may be tomorrow in Shanghai
@@ -67,7 +67,7 @@ class Data:
         prices = self._source("prices")
         if prices is None or isinstance(prices, Panel):
             return self.panel(first, day).until(day)
-        return load_panel(prices, **self._lists(), **self.settings.reading(), until=day)
+        return load_panel(prices, index=self._source("index"), **self._lists(), **self.settings.reading(), until=day)
 
     def index(self) -> pd.Series | None:
         """The closes of `--index`, or else of the market's own index if it was downloaded with the prices."""

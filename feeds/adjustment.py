@@ -1,47 +1,72 @@
-"""Total-return closes, from whichever of an adjusted close, a factor or a previous close the data has."""
+"""Total-return closes, from the best source that each stock has."""
 
 import numpy as np
 
 from ..support.arrays import Flags, Floats
 from ..support.errors import InputError
+from .action_columns import apply_action_columns
+from .factors import from_factor, restore_scaled_prices
 from .findings import Finding, some_of
 from .grid import Grid
+from .grid import previous as previous
 from .panel import carry_forward
 
-
-def previous(values: Floats) -> Floats:
-    """For each cell, the last number above it in its column."""
-    last = np.empty_like(values)
-    last[:1] = np.nan
-    last[1:] = values[:-1]
-    gaps = np.isnan(last)
-    for session in range(1, len(values)):
-        np.copyto(last[session], last[session - 1], where=gaps[session])
-    return last
+_SOURCES = ("factor", "return_factor", "previous_close", "split_divisor")  # after an adjusted close, the best first
 
 
-def adjust_closes(grid: Grid) -> None:
-    """Leave `adj_close` known wherever `close` is. Each value uses its own row and earlier ones."""
-    close = grid.values["close"]
-    adjusted = grid.values["adj_close"]
+def adjust_closes(grid: Grid, adjusted: str | None = None, *, trust_actions: bool = False) -> None:
+    """Leave `adj_close` known wherever `close` is. Each value uses its own row and earlier ones.
+
+    `adjusted` is the user's "yes" or "no" to whether the closes allow for the file's factors, splits and dividends.
+    With `trust_actions`, `split` and `dividend` are known to be right for the closes and to be in `adj_close`.
+    """
+    restore_scaled_prices(grid, adjusted)
+    close, total = grid.values["close"], grid.values["adj_close"]
     _refuse_additive_adjustment(grid)
-    lacking = np.asarray(np.isnan(adjusted).all(0))
-    for field, derive in (("factor", _from_factor), ("previous_close", _from_previous_close)):
+    lacking = np.asarray(np.isnan(total).all(0))
+    dividend_factor = grid.values.pop("dividend_factor", None)
+    for field in _SOURCES:
         if (given := grid.values.pop(field, None)) is not None:
             given[~(given > 0)] = np.nan
             stocks = lacking & ~np.isnan(given).all(0)
             if stocks.any():
-                adjusted[:, stocks] = close[:, stocks] * derive(grid, close[:, stocks], given[:, stocks], stocks)
+                total[:, stocks] = close[:, stocks] * _factor(grid, field, given[:, stocks], stocks, adjusted)
                 lacking &= ~stocks
-    np.copyto(adjusted, close, where=lacking)
-    if (lacking := lacking & ~np.isnan(close).all(0)).any():
-        who = "The data has" if lacking.all() else f"{some_of(grid.symbols[lacking])}:"
-        detail = (
-            f"{who} no adjusted close, factor or previous close, so closes are taken as already adjusted."
-            " If they are not, returns lack dividends and show splits as losses."
-        )
-        grid.findings.append(Finding("unadjusted", "note", detail))
+    np.copyto(total, close, where=lacking)
     _fill_adjusted(grid)
+    if dividend_factor is not None and adjusted != "yes":
+        lacking &= np.isnan(dividend_factor).all(0)
+        steps = dividend_factor / previous(dividend_factor)
+        total *= np.cumprod(np.where(steps > 0, steps, 1.0), axis=0)
+    if not trust_actions:
+        lacking &= ~apply_action_columns(grid, lacking, adjusted)
+    if adjusted != "yes" and (lacking := lacking & ~np.isnan(close).all(0)).any():
+        _report_unadjusted(grid, lacking, adjusted)
+
+
+def _factor(grid: Grid, field: str, given: Floats, stocks: Flags, adjusted: str | None) -> Floats:
+    """What to multiply these stocks' closes by, going by one of the `_SOURCES`."""
+    close = grid.values["close"][:, stocks]
+    if field == "previous_close":
+        return _from_previous_close(grid, close, given, stocks)
+    if field == "return_factor":
+        grid.findings.append(Finding("adjustment", "note", "Total returns come from the column of returns."))
+        return given
+    return from_factor(grid, close, 1 / given if field == "split_divisor" else given, adjusted)
+
+
+def _report_unadjusted(grid: Grid, stocks: Flags, adjusted: str | None) -> None:
+    if adjusted == "no" and stocks.all():
+        raise InputError(
+            f"--adjusted no says that the closes are raw, but {grid.source} has no split, dividend or factor to adjust"
+            " them by. Add such a column, or leave the option out."
+        )
+    who = "The data has" if stocks.all() else f"{some_of(grid.symbols[stocks])}:"
+    detail = (
+        f"{who} no adjusted close, factor or previous close, so closes are taken as already adjusted."
+        " If they are not, returns lack dividends and show splits as losses."
+    )
+    grid.findings.append(Finding("unadjusted", "note", detail))
 
 
 def _refuse_additive_adjustment(grid: Grid) -> None:
@@ -76,23 +101,6 @@ def _fill_adjusted(grid: Grid) -> None:
         grid.findings.append(
             Finding("missing_adjustment", "doubtful", detail, grid.symbols[stock], grid.dates[max(first, known)])
         )
-
-
-def _from_factor(grid: Grid, close: Floats, factor: Floats, _: Flags) -> Floats:
-    factor[np.isnan(close)] = np.nan
-    steps, moves = np.log(factor / previous(factor)), np.log(close / previous(close))
-    events = np.abs(steps) > 1e-3
-    if np.sign(steps[events]).sum() < 0 and steps[events] @ moves[events] > 0:  # a factor to divide by
-        factor, steps = 1 / factor, -steps
-    # Raw closes fall by as much as the factor rises. Some files give the factor beside closes that already have it.
-    if weight := steps[events] @ steps[events]:
-        slope, error = steps[events] @ moves[events] / weight, np.sqrt(np.nanmedian(moves**2) * 2.2 / weight)
-        if slope > max(-0.5, 3 * error - 1):
-            detail = "The closes do not fall when the factor rises, so they already include it and it is not applied."
-            grid.findings.append(Finding("adjustment", "note", detail))
-            return np.ones_like(close)
-    grid.findings.append(Finding("adjustment", "note", "Total returns come from the adjustment factor."))
-    return factor
 
 
 def _from_previous_close(grid: Grid, close: Floats, stated: Floats, stocks: Flags) -> Floats:

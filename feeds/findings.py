@@ -27,7 +27,7 @@ def findings_table(findings: Iterable[Finding]) -> pd.DataFrame:
     return table.sort_values(["date", "symbol", "kind"], na_position="first", ignore_index=True)[list(FINDING_COLUMNS)]
 
 
-def some_of(names: Iterable[object], shown: int = 5) -> str:
+def some_of(names: Iterable[object], shown: int = 5, width: int = 60) -> str:
     """The first few names, and how many more there are."""
-    texts = [str(name)[:60] for name in names]
+    texts = [str(name)[:width] for name in names]
     return ", ".join(texts[:shown]) + (f" and {len(texts) - shown:,} more" if len(texts) > shown else "")

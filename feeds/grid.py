@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,8 @@ from ..support.arrays import Flags, Floats, Integers
 from ..support.errors import InputError
 from .files.prices import Rows
 from .findings import Finding, some_of
-from .limits import MAX_BARS, MAX_STOCKS, refuse_above
+from .identity import name_securities
+from .limits import MAX_BARS, MAX_STOCKS, refuse_above, refuse_nearly_empty
 from .reading_settings import ReadingSettings
 from .symbols import normalise_symbol, spelling_market
 
@@ -29,6 +30,8 @@ class Grid:
     symbols: pd.Index
     values: dict[str, Floats]
     findings: list[Finding]
+    labels: dict[str, str] = field(default_factory=dict)  # of each field's column, as written
+    other_names: pd.DataFrame | None = None  # as in `Panel`
 
     def cells(self, where: Flags) -> list[tuple[int, int]]:
         """The session and the stock of each true cell, by position."""
@@ -38,7 +41,23 @@ class Grid:
         if day < self.dates[0]:
             raise InputError(f"{self.source} begins after {day:%Y-%m-%d}. Choose a later date.")
         self.dates = self.dates[self.dates <= day]
-        self.values = {field: values[: len(self.dates)] for field, values in self.values.items()}
+        self.values = {name: values[: len(self.dates)] for name, values in self.values.items()}
+
+    def keep_stocks(self, kept: Flags) -> None:
+        self.symbols = self.symbols[kept]
+        for name, values in self.values.items():
+            self.values[name] = values.compress(kept, axis=1)
+
+
+def previous(values: Floats) -> Floats:
+    """For each cell, the last number above it in its column."""
+    last = np.empty_like(values)
+    last[:1] = np.nan
+    last[1:] = values[:-1]
+    gaps = np.isnan(last)
+    for session in range(1, len(values)):
+        np.copyto(last[session], last[session - 1], where=gaps[session])
+    return last
 
 
 def lay_out(batches: Sequence[Rows], source: str, settings: ReadingSettings) -> Grid:
@@ -47,20 +66,24 @@ def lay_out(batches: Sequence[Rows], source: str, settings: ReadingSettings) -> 
     batches = [rows for rows in batches if len(rows.days)]
     if not batches:
         raise InputError(f"{source} has no rows of prices. Export it again.")
-    written = {symbol for rows in batches for symbol in rows.symbols}
+    market = spelling_market({symbol for rows in batches for symbol in rows.stocks.symbols}, settings.market)
+    batches, other_names, about_names = name_securities(batches, market)
+    written = {symbol for rows in batches for symbol in rows.stocks.symbols}
     refuse_above(MAX_STOCKS, len(written), "stocks", source)
-    market = spelling_market(written, settings.market)
     spelled = {symbol: normalise_symbol(symbol, market) for symbol in written}
     column = {symbol: at for at, symbol in enumerate(sorted(set(spelled.values())))}
     dates, cell = _sessions(batches)
     refuse_above(MAX_BARS, len(dates) * len(column), "sessions times stocks", source)
-    grid = Grid(source, dates, pd.Index(list(column)), {}, findings)
+    refuse_nearly_empty(len(cell), len(dates), len(column), source)
+    findings += about_names
+    labels = {name: label for rows in batches for name, label in rows.labels.items()}
+    grid = Grid(source, dates, pd.Index(list(column)), {}, findings, labels, other_names)
 
     cell *= len(column)
     ends = np.cumsum([len(rows.days) for rows in batches])
     for rows, cells in zip(batches, np.split(cell, ends[:-1]), strict=True):
-        columns = np.array([column[spelled[symbol]] for symbol in rows.symbols], np.int32)
-        cells += columns[0] if rows.stock is None else columns[rows.stock]
+        columns = np.array([column[spelled[symbol]] for symbol in rows.stocks.symbols], np.int32)
+        cells += columns[0] if rows.stocks.of_row is None else columns[rows.stocks.of_row]
     row_in_cell = np.full(len(dates) * len(column), len(cell))
     row_in_cell[cell] = np.arange(len(cell), dtype=np.int32)
     repeated = _repeated_rows(cell, row_in_cell)
@@ -74,9 +97,13 @@ def lay_out(batches: Sequence[Rows], source: str, settings: ReadingSettings) -> 
         placed = values.take(row_in_cell, mode="clip")
         if len(repeated):
             groups = pd.Series(values[repeated], index=repeated).groupby(cell[repeated])
-            if settings.duplicates == "refuse":
+            if settings.duplicates != "refuse":
+                kept = groups.first() if settings.duplicates == "first" else groups.last()
+            elif field in ("split", "dividend"):
+                kept = _combined_actions(field, values[repeated], cell[repeated])
+            else:
                 _refuse_differences(grid, field, groups, [rows.source for rows in batches], ends)
-            kept = groups.first() if settings.duplicates == "first" else groups.last()
+                kept = groups.last()
             placed[kept.index] = kept
         return np.asarray(placed.reshape(len(dates), len(column)))
 
@@ -105,6 +132,12 @@ def _repeated_rows(cell: Positions, row_in_cell: Integers) -> NDArray[np.intp]:
     return np.flatnonzero(np.bincount(cell)[cell] > 1)
 
 
+def _combined_actions(name: str, values: Floats, cells: Positions) -> pd.Series:
+    """CRSP repeats a day's row for each distribution. Different ones add up, and the same one counts once."""
+    by_cell = pd.DataFrame({"cell": cells, "value": values}).dropna().drop_duplicates().groupby("cell")["value"]
+    return by_cell.prod() if name == "split" else by_cell.sum()
+
+
 def _refuse_differences(
     grid: Grid,
     field: str,
@@ -119,12 +152,13 @@ def _refuse_differences(
     session, stock = divmod(int(differing[0]), len(grid.symbols))
     rows = groups.get_group(differing[0]).dropna()
     files = dict.fromkeys(sources[at] for at in np.searchsorted(ends, rows.index, side="right"))
-    remedy = "Delete the wrong one, or pass --duplicates first or --duplicates last."
-    if len(rows) > 2:
-        remedy = "If these are several stocks, label their column symbol; if they are intraday bars, export daily ones."
-        remedy += " To keep one row, pass --duplicates first or --duplicates last."
+    remedy = "If one is a correction, delete the other, or pass --duplicates first or --duplicates last."
+    if len(files) > 1:
+        remedy = f"If the files hold different stocks, give them a symbol column or their symbols as names. {remedy}"
+    elif len(differing) > len(grid.dates) / 2:
+        remedy = f"If these are several stocks, name their column with --columns symbol=LABEL. {remedy}"
     raise InputError(
         f"{grid.symbols[stock]} has {len(rows)} different rows for {grid.dates[session]:%Y-%m-%d} in"
-        f" {some_of(files, 2)}"
+        f" {some_of(files, 2, width=300)}"
         f" ({field} {some_of((f'{value:.10g}' for value in rows), 3)}). {remedy}"
     )

@@ -5,6 +5,8 @@ from ..support.errors import InputError
 MAX_STOCKS = 20_000
 MAX_COLUMNS = 8 * MAX_STOCKS
 MAX_BARS = 100_000_000  # rows, and also sessions times stocks
+MAX_CELLS_PER_ROW = 100  # sessions times stocks, for each row of the data
+_ALWAYS_LAID_OUT = 5_000_000
 MAX_BYTES = 12 * 2**30  # of all files together, unpacked
 MAX_SHEET_CELLS = 50_000_000
 # Prices pack to between a third and a twentieth of their size. Far beyond that, a small file could fill the memory.
@@ -16,6 +18,16 @@ def refuse_above(limit: int, size: int, unit: str, source: object) -> None:
     if size > limit:
         raise InputError(
             f"{source} is too large: {size:,} {unit}, and the limit is {limit:,}. Use fewer stocks or years."
+        )
+
+
+def refuse_nearly_empty(rows: int, sessions: int, stocks: int, source: object) -> None:
+    """Memory goes by sessions times stocks, so a small file in which they hardly overlap could take gigabytes."""
+    if sessions * stocks > max(rows * MAX_CELLS_PER_ROW, _ALWAYS_LAID_OUT):
+        raise InputError(
+            f"{source} is too large: {rows:,} rows are spread over {sessions:,} dates and {stocks:,} stocks, and the"
+            f" limit is {MAX_CELLS_PER_ROW} sessions times stocks for each row. Check which columns hold the date and"
+            " the symbol."
         )
 
 

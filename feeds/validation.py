@@ -3,44 +3,67 @@
 import numpy as np
 import pandas as pd
 
-from ..support.arrays import Flags
+from ..support.arrays import Flags, Floats
 from ..support.errors import InputError
-from .adjustment import adjust_closes, previous
+from .adjustment import adjust_closes
 from .findings import Finding, some_of
-from .grid import Grid
+from .grid import Grid, previous
 from .panel import BAR_COLUMNS, carry_forward
+from .return_columns import closes_from_returns, factor_from_returns
 
 _RANGE = ("open", "high", "low")
+_NO_ACTION = {"split": 1.0, "dividend": 0.0}
 _ROUNDING = 0.005  # of a price; vendors' opens and closes stray this far outside the day's range
 _FIRST_SESSIONS = 10  # mislabelled columns show from the start
 
 
-def validate(grid: Grid) -> None:
-    """Leave the grid with every one of the `BAR_COLUMNS`, as `Panel` describes them, on real sessions only."""
+def validate(grid: Grid, adjusted: str | None = None, *, trust_actions: bool = False) -> None:
+    """Leave the grid with every one of the `BAR_COLUMNS`, as `Panel` describes them, on real sessions only.
+
+    The other arguments are those of `adjust_closes`.
+    """
+    closes_from_returns(grid)
     _refuse_negative_prices(grid)
     _refuse_other_periods(grid)
     suspended = _blank_missing_bars(grid)
     _keep_out_impossible_bars(grid)
-    if "is_st" in grid.values:
-        grid.values["is_st"] = carry_forward(grid.values["is_st"])
+    for status in grid.values.keys() & {"is_st", "member"}:
+        grid.values[status] = carry_forward(grid.values[status])
+    if trust_actions:
+        for field in grid.values.keys() & _NO_ACTION.keys():
+            np.nan_to_num(grid.values[field], copy=False, nan=_NO_ACTION[field])
+    factor_from_returns(grid)
     _drop_false_sessions(grid, suspended)
     no_bar = np.isnan(grid.values["close"])
     for field in BAR_COLUMNS:
         np.copyto(grid.values[field], np.nan, where=no_bar)
     _blank_placeholder_volume(grid)
-    adjust_closes(grid)
+    adjust_closes(grid, adjusted, trust_actions=trust_actions)
 
 
 def _refuse_negative_prices(grid: Grid) -> None:
     for field in ("close", "adj_close", *_RANGE):
         if field in grid.values and (negative := grid.values[field] < 0).any():
             session, stock = divmod(int(np.argmax(negative)), len(grid.symbols))
+            prices = grid.values[field][:, stock]
             raise InputError(
                 f"{grid.symbols[stock]} has a negative price on {grid.dates[session]:%Y-%m-%d} in {grid.source}"
-                f" ({field} {grid.values[field][session, stock]:g}). That comes of adjusting by subtracting dividends"
-                " (qfq, 前复权), which distorts every return. Export unadjusted prices with an adjustment factor or"
-                " the previous close, or prices adjusted by ratio."
+                f" ({field} {prices[session]:g}). {_cause_of_negative(prices[~np.isnan(prices)])}"
             )
+
+
+def _cause_of_negative(prices: Floats) -> str:
+    """Subtracting dividends takes a price through zero by degrees. Other negative prices come out of the blue."""
+    sizes = np.abs(prices)
+    flips = np.flatnonzero(prices[1:] * prices[:-1] < 0)
+    if len(flips) and (np.abs(np.log(sizes[flips + 1] / sizes[flips])) < 0.2).all():
+        return "If the sign only marks a quote without a trade, as in CRSP's files, remove it or label the column PRC."
+    if len(flips) and len(set(prices[prices < 0])) == 1 and prices[prices < 0][0].is_integer():
+        return "If that is a code for a missing price, leave the cell empty."
+    return (
+        "That comes of adjusting by subtracting dividends (qfq, 前复权), which distorts every return. Export unadjusted"
+        " prices with an adjustment factor or the previous close, or prices adjusted by ratio."
+    )
 
 
 def _blank_missing_bars(grid: Grid) -> Flags:
@@ -88,7 +111,7 @@ def _keep_out_impossible_bars(grid: Grid) -> None:
         raise InputError(
             f"Most bars in {grid.source} open or close outside their low and high, as {grid.symbols[stocks[0]]} does on"
             f" {grid.dates[sessions[0]]:%Y-%m-%d}. Either the columns are mislabelled or only some are adjusted."
-            " Name them in order with --columns."
+            " Name them with --columns, or leave out the others with --columns skip=LABEL."
         )
     suspects, among_suspects = np.unique(stocks, return_inverse=True)
     last_close = previous(close[:, suspects])[sessions, among_suspects]
@@ -140,10 +163,14 @@ def _postpone_actions(grid: Grid, real: Flags) -> None:
     """Move a split or dividend on a dropped date to the next one, so that it is not lost."""
     split, dividend = grid.values.get("split"), grid.values.get("dividend")
     for session in np.flatnonzero(~real[:-1]):
+        following = session + 1
         if dividend is not None:
-            dividend[session + 1] += dividend[session] / (1 if split is None else split[session + 1])
+            shares = 1 if split is None else np.nan_to_num(split[following], nan=1.0)
+            moved = np.nan_to_num(dividend[following]) + dividend[session] / shares
+            np.copyto(dividend[following], moved, where=~np.isnan(moved))
         if split is not None:
-            split[session + 1] *= split[session]
+            moved = np.nan_to_num(split[following], nan=1.0) * split[session]
+            np.copyto(split[following], moved, where=~np.isnan(moved))
 
 
 def _refuse_other_periods(grid: Grid) -> None:

@@ -8,14 +8,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from ..support.arrays import Floats
 from ..support.errors import InputError
 from .files.dates import Days, holds_dates, is_date, read_dates
 from .files.layout import is_spare_index, turned_over
 from .files.names import VALUES, find_roles, role_of
-from .files.numbers import distinct, is_number, is_text, read_numbers
+from .files.numbers import distinct, is_number, read_numbers, without_percent_signs
 from .files.sources import Source, only_table
 from .files.table import Table
 from .findings import some_of
@@ -175,12 +174,10 @@ def _read_rows(
     rows = np.flatnonzero(~np.isnat(days))
     if not len(rows):
         raise InputError(f"{table.source} has no dated rows. Write the dates as 2020-01-31.")
-    columns = {at: table.columns[at].take(rows) for at in positions}
-    divisors: dict[int, Floats | float] = {at: 100.0 if "%" in table.labels[at] else 1.0 for at in positions}
-    for at, column in columns.items():
-        if is_text(column) and pc.any(in_percent := pc.ends_with(pc.utf8_rtrim_whitespace(column), "%")).as_py():
-            divisors[at] = np.where(in_percent.fill_null(False).to_numpy(), 100.0, divisors[at])
-            columns[at] = pc.utf8_rtrim(column, "% ")
+    columns, divisors = {}, {}
+    for at in positions:
+        columns[at], divisor = without_percent_signs(table.columns[at].take(rows))
+        divisors[at] = 100.0 if "%" in table.labels[at] else divisor
     numbers = read_numbers(
         columns, lambda row: table.where(int(rows[row])), decimal=settings.decimal, separator=table.separator
     )

@@ -32,6 +32,10 @@ def command(settings: CheckSettings) -> None:
     say(f"Read {len(bars):,} bars of {len(panel.symbols):,} stocks, {_span(panel.dates)}.")
     if index is not None:
         say(f"Read the index {index.name}, {_span(index.index)}.")
+    if panel.read_as:
+        say("\nColumns")
+    for line in panel.read_as:
+        say(f"  {line}")
     _show_findings(panel.findings)
     for table, path in ((bars, settings.export), (panel.findings, settings.findings)):
         if path:

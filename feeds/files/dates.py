@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import date, timedelta
 from functools import lru_cache
 from itertools import islice
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -26,6 +26,8 @@ _TIME = re.compile(
 )
 _EPOCH = date(1970, 1, 1)
 _SERIAL_EPOCH = date(1899, 12, 30)
+# Sydney (two), Tokyo, China, Bangkok, India, and Europe from Moscow to London in summer.
+_MIDNIGHTS_IN_UTC = [60 * hour for hour in (13, 14, 15, 16, 17, 18.5, 21, 22, 23)]
 _NO_DAY = np.iinfo(np.int64).min  # NaT
 
 
@@ -57,33 +59,56 @@ def holds_dates(column: pa.ChunkedArray, numbers: bool = True) -> bool:
 
 
 def read_dates(column: pa.ChunkedArray, where: Where, order: DateOrder | None = None) -> Days:
-    """Each cell's day, as written whatever its time zone. NaT where a cell is no date."""
+    """Each cell's day. NaT where a cell is no date."""
+    return read_moved_dates(column, where, order)[0]
+
+
+def read_moved_dates(column: pa.ChunkedArray, where: Where, order: DateOrder | None = None) -> tuple[Days, bool]:
+    """Each cell's day, as written whatever its time zone; and whether midnights in UTC were moved to their own day."""
     if pa.types.is_timestamp(column.type):
         moments = (pc.local_timestamp(column) if column.type.tz else column).to_numpy()
         days = moments.astype("datetime64[D]")
         if not column.type.tz and (moments[:50] == days[:50]).all():
-            return np.asarray(days)
-        return _exchange_days(days, (moments - days).astype("timedelta64[m]").view(np.int64))
+            return np.asarray(days), False
+        minutes = (moments - days).astype("timedelta64[m]").view(np.int64)
+        return _exchange_days(days, minutes, _zone_of(column.type.tz or ""))
     if pa.types.is_date(column.type):
-        return np.asarray(column.to_numpy(), "datetime64[D]")
+        return np.asarray(column.to_numpy(), "datetime64[D]"), False
     if is_text(column):
         with suppress(pa.ArrowInvalid):
             column[:8].cast(pa.date32())
-            return np.asarray(column.cast(pa.date32()).to_numpy())
+            return np.asarray(column.cast(pa.date32()).to_numpy()), False
     texts, rows = distinct(column)
     readings = np.array([_readings(text) for text in texts], dtype=np.int64).reshape(-1, 4)
     stamps = np.array([text.replace(".", "").isdigit() and len(text.partition(".")[0]) > 8 for text in texts], bool)
     if 2 * stamps.sum() < len(texts):  # among other spellings, a long number is no time stamp
         readings[stamps] = _UNREADABLE
     days = readings[:, _settle_order(readings[:, :3], texts, rows, where, order)].view("datetime64[D]")
-    return _exchange_days(days, readings[:, 3])[rows]
+    zone = "utc" if stamps.any() else _zone_of(max(texts, key=len, default=""))
+    days, moved = _exchange_days(days, readings[:, 3], zone)
+    return days[rows], moved
 
 
-def _exchange_days(days: Days, minutes: NDArray[np.int64]) -> Days:
-    """Midnight in Shanghai is 16:00 the day before in UTC. Weeks that run from Sunday to Thursday give that away."""
-    late = ~np.isnat(days) & (minutes >= 11 * 60) & (minutes % 30 == 0)
+def _zone_of(text: str) -> Literal["utc", "local", "none"]:
+    """What the name of a time zone, or the end of a time stamp, says about the zone."""
+    if re.search(r"(?i)(\dz|utc|gmt|[-+]00(:?00)?)$", text):
+        return "utc"
+    return "local" if re.search(r"^[A-Za-z]+/|(:\d\d ?|^)[-+]\d\d(:?\d\d)?$", text) else "none"
+
+
+def _exchange_days(days: Days, minutes: NDArray[np.int64], zone: str) -> tuple[Days, bool]:
+    """Midnight in Shanghai is 16:00 the day before in UTC. Weeks that run from Sunday to Thursday give that away.
+
+    Some exchanges do trade from Sunday to Thursday. So a time in a local zone is never moved, one in UTC only if it is
+    midnight at a large exchange, and one without a zone only if it is China's midnight.
+    """
+    if zone == "local":
+        return days, False
+    midnight = np.isin(minutes, _MIDNIGHTS_IN_UTC) if zone == "utc" else minutes == 16 * 60
+    late = ~np.isnat(days) & midnight
     seen = np.bincount((days[late].view(np.int64) + 3) % 7, minlength=7)  # from Monday
-    return days + late.astype("timedelta64[D]") if seen[6] and not seen[4] else days
+    moved = bool(seen[6] and not seen[4])
+    return (days + late.astype("timedelta64[D]") if moved else days), moved
 
 
 def _settle_order(

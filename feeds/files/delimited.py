@@ -15,7 +15,7 @@ from pyarrow import csv as arrow_csv
 from ...support.errors import InputError
 from ..limits import MAX_BARS, MAX_COLUMNS, refuse_above
 from .dates import is_date
-from .names import FLAGS, PRICES, Vocabulary, role_of
+from .names import FLAGS, KEYS, PRICES, Vocabulary, role_of
 from .numbers import is_number
 from .table import HEADER_SEARCH_ROWS, Header, Row, Table, find_header, table_from_rows, with_header
 
@@ -52,9 +52,9 @@ def open_text(source: str, name: str, data: bytes, vocabulary: Vocabulary) -> Te
     if len(data) > MAX_BARS:
         refuse_above(MAX_BARS, data.count(b"\n"), "rows", source)
     # Tables of digits look like noise to the library, hence the high threshold.
-    decoded = charset_normalizer.from_bytes(
-        data, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False
-    ).best()
+    readings = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False)
+    # Accented letters in UTF-8 are also valid GBK, but other text is hardly ever valid UTF-8.
+    decoded = min(readings, key=lambda reading: "utf_8" not in reading.could_be_from_charset, default=None)
     if decoded is None:
         raise InputError(f"{source} is not text. Save it as CSV in UTF-8, as Excel or as Parquet.")
     data = decoded.output()
@@ -128,7 +128,9 @@ def _likely_type(label: str, first_cell: str) -> pa.DataType:
     role = role_of(label)
     if role == "date" and _ISO_DATE.fullmatch(first_cell):
         return pa.date32()
-    if not label or role in ("date", "symbol", "name", *FLAGS):
+    if not label or role in (*KEYS, *FLAGS):
+        return pa.string()
+    if role == "delisting_return":  # nearly all blank, but for a letter here and there
         return pa.string()
     number = _DECIMAL_OR_WHOLE if role else _DECIMAL
     return pa.float64() if first_cell in _NULLS or number.fullmatch(first_cell) else pa.string()

@@ -13,44 +13,44 @@ from ...support.arrays import Floats
 from ...support.errors import InputError
 from ..findings import some_of
 from ..symbols import symbol_in_name
+from .choices import name_columns
 from .dates import holds_dates, is_date
-from .names import FLAGS, PRICES, find_roles, meaning, role_of
+from .names import FLAGS, KEYS, find_roles, meaning, role_of
 from .numbers import BLANKS, distinct, is_number
-from .table import Row, Table
+from .table import SKIPPED, Row, Table
 
-_KEYS = ("date", "symbol", "name")
 _BAR_FIELDS = {"open", "high", "low", "close", "adj_close", "volume"}
 _LETTERS = {"t": "date", "d": "date", "o": "open", "h": "high", "l": "low", "c": "close", "v": "volume"}
-_NAME_THE_COLUMNS = "Name the columns in order with --columns, such as --columns date,open,high,low,close,volume"
+_CLOSES = {"close", "adj_close", "traded_close"}
+# A folder may hold a table of only these beside its prices.
+_WITHOUT_CLOSES = {"return", "split", "dividend", "factor", "delisting_return"}
+# The sources of total returns, the best first. A table's best one makes those after it needless.
+_ADJUSTMENTS = ("adj_close", "factor", "return", "previous_close", "split_divisor", "split_adj_close", "percent_change")
 
 
 @dataclass(frozen=True)
 class Layout:
-    """Positions of columns. With a `symbol` column, `stocks` has one entry, whose key means nothing."""
+    """Positions of columns. Where `keys` name the stocks, `stocks` has one entry, under the table's own name."""
 
     date: int
-    symbol: int | None
+    keys: dict[str, int]  # the columns that say whose row it is, by role
     stocks: dict[str, dict[str, int]]  # for each stock, the column of each field
 
 
 def labelled(table: Table, columns: Sequence[str]) -> Table:
     """The table with its stocks down the side turned over, or under the labels that the user gave."""
     if columns:
-        if unknown := [label for label in columns if label != "-" and not role_of(label)]:
-            raise InputError(
-                f"--columns does not know {some_of(unknown)}. Use {', '.join(PRICES.roles)}, or - to skip one."
-            )
-        if len(columns) > len(table.columns):
-            raise InputError(f"--columns names {len(columns)} columns, but {table.source} has {len(table.columns)}.")
-        return replace(table, labels=[*columns, *"-" * (len(table.columns) - len(columns))], other_labels=())
+        return name_columns(table, columns)
     if not table.labels:
         if not any(map(holds_dates, table.columns)):
             raise InputError(f"{table.source} has no header and no dates. It should be a table of daily prices.")
         raise InputError(
-            f"{table.source} has no header, so the order of its columns is ambiguous. {_NAME_THE_COLUMNS}."
+            f"{table.source} has no header, so the order of its columns is ambiguous. Name them with --columns in the"
+            " order that the file has them, such as --columns date,open,high,low,close,volume, with - to skip one."
         )
     if set("ohlc") <= set(table.labels):
-        return replace(table, labels=[_LETTERS.get(label, label) for label in table.labels])
+        labels = [_LETTERS.get(label, "symbol" if label == "T" else label) for label in table.labels]
+        return replace(table, labels=labels, written_labels=table.labels)
     dated = [at for at, label in enumerate(table.labels) if is_date(label)]
     if len(dated) < len(table.labels) < 2 * len(dated):
         return turned_over(table, dated)
@@ -59,23 +59,45 @@ def labelled(table: Table, columns: Sequence[str]) -> Table:
 
 def find_layout(table: Table) -> Layout:
     date = _date_column(table)
-    labels = ["" if at == date else label for at, label in enumerate(table.labels)]
+    labels = ["" if at == date or label == SKIPPED else label for at, label in enumerate(table.labels)]
     if by_stock := _fields_by_stock(table, labels, date):
-        return Layout(date, None, {symbol: _fields(table, row) for symbol, row in by_stock.items()})
+        return Layout(date, {}, {symbol: _fields(table, row) for symbol, row in by_stock.items()})
     roles = find_roles(labels)
     if _is_wide(labels, roles):
         # A folder may hold one such table for each field, as close.csv and us_volume.csv.
         named = map(role_of, (table.name, *reversed(re.split(r"[-_ ]", table.name, maxsplit=1))))
-        field = next((role for role in named if role and role not in _KEYS), "close")
+        field = next((role for role in named if role and role not in KEYS), "close")
         stocks = [(label, at) for at, label in enumerate(labels) if label and not is_spare_index(label)]
         stocks = [(label, at) for label, at in stocks if field in FLAGS or not _holds_words(table.columns[at])]
         if twice := [label for label, count in Counter(label for label, _ in stocks).items() if count > 1]:
             raise InputError(f"{table.source} has more than one column for {some_of(twice)}. Keep one.")
-        return Layout(date, None, {label: {field: at} for label, at in stocks})
+        return Layout(date, {}, {label: {field: at} for label, at in stocks})
     fields = _fields(table, dict(enumerate(labels)))
-    if not fields.keys() & {"close", "adj_close"}:
+    if not fields.keys() & _CLOSES and (
+        not fields.keys() & _WITHOUT_CLOSES or fields.keys() & _BAR_FIELDS - {"volume"}
+    ):
         raise _no_column(table, "close")
-    return Layout(date, _symbol_column(table, roles, date), {symbol_in_name(table.name) or "STOCK": fields})
+    return Layout(date, _key_columns(table, roles, date), {_stock_of(table) or "STOCK": fields})
+
+
+def _stock_of(table: Table) -> str:
+    """The stock of a table without a symbol column: one in Bloomberg's spelling above the header, else its name."""
+    above = (cell for row in table.other_labels for cell in row if cell.endswith((" Equity", " Index")))
+    return next(above, table.name if table.name_is_symbol else symbol_in_name(table.name))
+
+
+def _key_columns(table: Table, roles: dict[str, list[int]], date: int) -> dict[str, int]:
+    keys = {role: at[0] for role, at in roles.items() if role in KEYS and role not in ("date", "name")}
+    if "permanent_id" in keys:
+        keys.pop("isin", None)
+        return keys
+    keys.pop("issue", None)
+    if "symbol" not in keys and (stand_in := _symbol_stand_in(table, roles, date)) is not None:
+        keys["symbol"] = stand_in
+    if keys.get("symbol") in (None, keys.get("isin")):
+        keys.pop("isin", None)
+        keys.pop("share_class", None)
+    return keys
 
 
 def refuse_fields_as_stocks(table: Table, layout: Layout, numbers: Mapping[int, Floats]) -> None:
@@ -89,8 +111,8 @@ def refuse_fields_as_stocks(table: Table, layout: Layout, numbers: Mapping[int, 
 
 
 def _no_column(table: Table, role: str) -> InputError:
-    labels = some_of(filter(None, table.labels), 12)
-    return InputError(f"{table.source} has no {role} column among {labels}. {_NAME_THE_COLUMNS}.")
+    labels = some_of(filter(None, table.written_labels or table.labels), 20)
+    return InputError(f"{table.source} has no {role} column among {labels}. Name it with --columns {role}=LABEL.")
 
 
 def _date_column(table: Table) -> int:
@@ -112,36 +134,55 @@ def _date_column(table: Table) -> int:
     return found
 
 
-def _symbol_column(table: Table, roles: dict[str, list[int]], date: int) -> int | None:
-    if "symbol" in roles:
-        return roles["symbol"][0]
-    # A name or an unlabelled column stands in if it tells stocks apart, or is spelled like a symbol.
+def _symbol_stand_in(table: Table, roles: dict[str, list[int]], date: int) -> int | None:
+    """A name, an ISIN or an unlabelled column that tells the stocks apart, or is spelled like a symbol."""
     unlabelled = [at for at, label in enumerate(table.labels) if not label and at != date]
-    for at in (*roles.get("name", ()), *unlabelled):
+    for at in (*roles.get("name", ()), *roles.get("isin", ()), *unlabelled):
         names, rows = distinct(table.columns[at])
         if at in unlabelled and 2 * len(names) > len(table):
             continue
         several = len(set(names) - {""}) > 1 and len(distinct(table.columns[date])[0]) < 0.9 * len(table)
         commonest = names[np.bincount(rows).argmax()]
-        if several or re.fullmatch(r"[A-Z\d^][-A-Z\d.]{0,11}|[a-z]{1,5}", commonest):
+        spelled_so = at not in roles.get("isin", ()) and re.fullmatch(r"[A-Z\d^][-A-Z\d.]{0,11}|[a-z]{1,5}", commonest)
+        if several or spelled_so:
             return at
     return None
 
 
 def _fields(table: Table, labels: dict[int, str]) -> dict[str, int]:
     positions = list(labels)
-    roles = {role: at for role, at in find_roles(list(labels.values())).items() if role not in _KEYS}
+    roles = {role: at for role, at in find_roles(list(labels.values())).items() if role not in KEYS}
     for role, (first, *others) in roles.items():
         if any(not table.columns[positions[at]].equals(table.columns[positions[first]]) for at in others):
             raise InputError(
-                f"{table.source} has more than one {role} column. {_NAME_THE_COLUMNS}, with - to skip one."
+                f"{table.source} has more than one {role} column. Name all the columns in order with --columns, with -"
+                " to skip one, such as --columns date,-,close."
             )
-    fields = {role: positions[at[0]] for role, at in roles.items()}
+    fields = _without_needless({role: positions[at[0]] for role, at in roles.items()}, table.named_roles)
     adjusted = {role: fields.pop(f"adj_{role}") for role in ("open", "high", "low") if f"adj_{role}" in fields}
     if adjusted and "adj_close" in fields and "close" not in fields:  # then the adjusted bar is the only whole one
         fields = {role: at for role, at in fields.items() if role not in ("open", "high", "low")}
         return fields | adjusted | {"close": fields["adj_close"]}
     return fields
+
+
+def _without_needless(fields: dict[str, int], named: frozenset[str]) -> dict[str, int]:
+    """Keep one source of total returns: the best that the user named, else the best."""
+    present = [role for role in _ADJUSTMENTS if role in fields]
+    best = next((role for role in present if role in named), next(iter(present), None))
+    kept = {best, *named}
+    if best in ("adj_close", "factor"):  # the others fill in for stocks whose column is blank
+        kept |= {"factor", "previous_close"}
+    if not fields.keys() & {"close", "traded_close"}:
+        kept = kept - {"split_adj_close"} | {"adj_close"}
+    if "delisted" in fields:
+        kept.add("return")
+    if best == "percent_change" and fields.keys() & {"split", "dividend"}:
+        kept = set(named)
+    needless = set(present) - kept
+    if best not in (None, "split_divisor", "split_adj_close"):
+        needless.add("dividend_factor")
+    return {role: at for role, at in fields.items() if role not in needless}
 
 
 def _fields_by_stock(table: Table, labels: Row, date: int) -> dict[str, dict[int, str]]:
@@ -189,6 +230,8 @@ def _is_wide(labels: Row, roles: dict[str, list[int]]) -> bool:
         return False
     stocks = [label for label in labels if label and not is_spare_index(label)]
     known = [label for label in stocks if role_of(label)]
+    if any(role_of(label) in ("date", "symbol") and not label.isupper() for label in known):
+        return False
     return all(len(label) <= 4 and label.isascii() for label in known) and 2 * len(known) <= len(stocks)
 
 

@@ -69,6 +69,21 @@ def cell_texts(column: pa.ChunkedArray) -> list[str]:
     return [texts[row] for row in rows.tolist()]
 
 
+def without_percent_signs(column: pa.ChunkedArray) -> tuple[pa.ChunkedArray, Floats | float]:
+    """The column without them, and what to divide each cell's number by: 100 where it had one."""
+    if is_text(column):
+        in_percent = pc.ends_with(pc.utf8_rtrim_whitespace(column), "%").fill_null(False).to_numpy()
+        if in_percent.any():
+            return pc.utf8_rtrim(column, "% "), np.where(in_percent, 100.0, 1.0)
+    return column, 1.0
+
+
+def holds_flags(column: pa.ChunkedArray, *, both: bool = False) -> bool:
+    """Whether every filled cell is a yes or a no. With `both`, each must occur."""
+    flags = {_FLAGS.get(text.lower()) for text in distinct(column)[0] if text.lower() not in BLANKS}
+    return flags == {0, 1} if both else None not in flags
+
+
 def read_flags(column: pa.ChunkedArray, where: Where, *, status: bool = False) -> Floats:
     """1 for yes, 0 for no and NaN for unknown. In a column of trading `status`, yes means that the stock traded."""
     if pa.types.is_boolean(column.type):

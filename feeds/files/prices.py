@@ -2,9 +2,10 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -18,18 +19,37 @@ from ...support.progress import track
 from ..findings import Finding
 from ..limits import MAX_BARS, MAX_STOCKS, refuse_above
 from ..reading_settings import ReadingSettings
-from .dates import Days, read_dates
+from .blocks import date_columns, split_blocks
+from .cells import read_cells, settle_fields
+from .choices import Condition, keep_rows, read_conditions
+from .dates import Days, read_moved_dates
 from .layout import Layout, find_layout, labelled, refuse_fields_as_stocks
-from .names import FLAGS, PRICES, shares_per_unit
-from .numbers import Where, distinct, is_number, read_flags, read_numbers
-from .sources import Source, frame_tables, list_files, read_files
+from .names import PRICES
+from .numbers import distinct, is_number
+from .paths import with_path_columns
+from .sources import Source, frame_tables, named_files, read_files
+from .stocks import Stocks, read_stocks
 from .table import Table
+from .uses import (
+    describe,
+    left_columns,
+    refuse_mixed_kinds,
+    refuse_repeated_days,
+    refuse_second_date,
+    refuse_unknown_columns,
+)
+from .volume import volume_in_shares
 
 Prices = Source | Mapping[str, pd.DataFrame]
 
-_LOT = 100
 _GROUP_BYTES = 2**22
 _SUMMARY = re.compile(r"(?i:\b(totals?|average|mean|highest|lowest)\b)|\b[Ss]um\b|合计|总计|小计|平均")
+_MOVED = Finding(
+    "moved_dates",
+    "doubtful",
+    "The weeks ran from Sunday to Thursday, at a time that is midnight further east, so each bar was moved to the next"
+    " day. If the exchange trades on Sundays, write the dates without a time.",
+)
 _EARLIEST, _LATEST = np.datetime64("1900-01-01"), np.datetime64("2199-12-31")
 
 
@@ -39,74 +59,123 @@ class Rows:
 
     source: str
     days: Days
-    symbols: list[str]  # as written
-    stock: NDArray[np.int32] | None  # each row's position in `symbols`; None if there is only one
+    stocks: Stocks
     values: dict[str, Floats]
     findings: tuple[Finding, ...] = ()
+    labels: Mapping[str, str] = field(default_factory=dict)  # of each field's column, as written
+    kinds: Mapping[str, Counter[str]] = field(default_factory=dict)  # rows of each currency and series, by label
+    read_as: str = ""  # what each column was taken for
 
 
-def read_prices(prices: Prices, settings: ReadingSettings, besides: Collection[Path] = ()) -> list[Rows]:
-    """Every row of a file, folder or DataFrame. Files in `besides` are not prices, though they lie in the folder."""
-    if not isinstance(prices, str | Path):
-        return [rows for table in frame_tables(prices, "prices") for rows in _read_table(table, settings)]
+def read_prices(
+    prices: Prices,
+    settings: ReadingSettings,
+    besides: Collection[Path] = (),
+    used_elsewhere: Collection[Condition] = (),
+) -> list[Rows]:
+    """Every row of a file, folder or DataFrame.
 
-    def read(paths: list[Path]) -> list[Rows]:
-        return [rows for table in read_files(paths, PRICES) for rows in _read_table(table, settings)]
+    Files in `besides` are not prices, though they lie in the folder. The prices need not have a column for the
+    conditions of `--where` that are `used_elsewhere`.
+    """
+    conditions = read_conditions(settings.where)
 
-    files = list_files(Path(prices), besides)
-    together = max(1, min(32, _GROUP_BYTES * len(files) // (1 + sum(file.stat().st_size for file in files))))
-    groups = [files[first : first + together] for first in range(0, len(files), together)]
+    def read(tables: Iterable[Table]) -> list[Rows]:
+        return [rows for table in tables for rows in _read_table(table, settings, conditions, used_elsewhere)]
+
+    if isinstance(prices, str | Path):
+        batches = _read_in_groups(prices, named_files(Path(prices), besides), read)
+    else:
+        batches = read(frame_tables(prices, "prices"))
+    if conditions and not batches:
+        raise InputError(
+            f"No row of {describe_source(prices)} meets --where {','.join(settings.where)}. Check the values."
+        )
+    kinds: dict[str, Counter[str]] = {}
+    for rows in batches:
+        for label, counts in rows.kinds.items():
+            kinds.setdefault(label, Counter()).update(counts)
+    refuse_mixed_kinds(describe_source(prices), kinds)
+    return batches
+
+
+def describe_source(prices: Prices) -> str:
+    """The prices as messages name them."""
+    return str(prices) if isinstance(prices, str | Path) else "the DataFrame"
+
+
+def _read_in_groups(
+    source: object, files: Mapping[Path, str], read: Callable[[Iterable[Table]], list[Rows]]
+) -> list[Rows]:
+    paths = list(files)
+    together = max(1, min(32, _GROUP_BYTES * len(paths) // (1 + sum(path.stat().st_size for path in paths))))
+    groups = [{path: files[path] for path in paths[at : at + together]} for at in range(0, len(paths), together)]
     batches: list[Rows] = []
     count = 0
     workers = ThreadPoolExecutor(min(os.cpu_count() or 1, 4))  # Arrow parses outside the interpreter's lock
     try:
-        for batch in track(workers.map(read, groups), "Reading prices", len(groups)):
+        results = workers.map(lambda group: read(read_files(group, PRICES)), groups)
+        for batch in track(results, "Reading prices", len(groups)):
             batches += batch
             count += sum(len(rows.days) for rows in batch if "close" in rows.values)
-            refuse_above(MAX_BARS, count, "rows", prices)
+            refuse_above(MAX_BARS, count, "rows", source)
     finally:
         workers.shutdown(cancel_futures=True)
     pa.default_memory_pool().release_unused()  # else Arrow keeps as much again as the panel needs
     return batches
 
 
-def _read_table(table: Table, settings: ReadingSettings) -> Iterator[Rows]:
+def _read_table(
+    table: Table, settings: ReadingSettings, conditions: Sequence[Condition], optional: Collection[Condition]
+) -> Iterator[Rows]:
     if not len(table):
         empty = Finding("empty_file", "doubtful", f"{table.source} has no rows.")
-        yield Rows(table.source, np.array([], "datetime64[D]"), [], None, {}, (empty,))
+        yield Rows(table.source, np.array([], "datetime64[D]"), Stocks([]), {}, (empty,))
         return
-    table = labelled(table, settings.columns)
+    table = keep_rows(labelled(with_path_columns(table), settings.columns), conditions, optional)
+    if len(table):
+        dated = date_columns(table)
+        blocks = split_blocks(table, dated)
+        for block in blocks:
+            yield from _read_block(block, dated if len(blocks) == 1 else [], settings)
+
+
+def _read_block(table: Table, dated: Sequence[int], settings: ReadingSettings) -> Iterator[Rows]:
+    """Read a table whose stocks share one column of dates. `dated` holds the positions of any others as well."""
     layout = find_layout(table)
     refuse_above(MAX_STOCKS, len(layout.stocks), "stocks", table.source)
-    days = read_dates(table.columns[layout.date], table.where, settings.date_order)
-    kept = _dated_rows(table, layout, days)
-
-    def column(at: int) -> pa.ChunkedArray:
-        return table.columns[at] if kept is None else table.columns[at].take(kept)
-
-    def where(row: int) -> str:
-        return table.where(row if kept is None else int(kept[row]))
-
-    days = days if kept is None else days[kept]
+    days, moved = read_moved_dates(table.columns[layout.date], table.where, settings.date_order)
+    if (kept := _dated_rows(table, layout, days)) is not None:
+        table, days = table.take(kept), days[kept]
     if len(days) and not _EARLIEST <= days.min() <= days.max() <= _LATEST:
         row = int(np.argmax((days < _EARLIEST) | (days > _LATEST)))
-        raise InputError(f"{where(row)}: {days[row]} cannot be a trading day. Correct the date.")
-    fields = {at: field for stock in layout.stocks.values() for field, at in stock.items()}
-    numbers = read_numbers(
-        {at: column(at) for at, field in fields.items() if field not in FLAGS},
-        where,
-        counts={at for at, field in fields.items() if field == "volume"},
-        decimal=settings.decimal,
-        separator=table.separator,
-    )
-    numbers |= {at: read_flags(column(at), where, status=fields[at] == "trading") for at in fields.keys() - numbers}
+        raise InputError(f"{table.where(row)}: {days[row]} cannot be a trading day. Correct the date.")
+    refuse_second_date(table, layout, dated, days)
+    refuse_unknown_columns(table, layout, left_columns(table, layout))
+    numbers = read_cells(table, {at: name for stock in layout.stocks.values() for name, at in stock.items()}, settings)
     refuse_fields_as_stocks(table, layout, numbers)
+    kinds, read_as = _count_kinds(table, layout), describe(table, layout)
+    mixed = any(len(counts) > 1 for counts in kinds.values())  # refused once every file has been seen
     for symbol, positions in layout.stocks.items():
-        values = {field: numbers[at] for field, at in positions.items()}
-        findings = _volume_in_shares(values, table.labels[positions.get("volume", 0)], settings)
-        _mark_suspensions(values)
-        symbols, stock = ([symbol], None) if layout.symbol is None else _symbols(column(layout.symbol), symbol, where)
-        yield Rows(table.source, days, symbols, stock, values, findings)
+        values = {name: numbers[at] for name, at in positions.items() if at in numbers}
+        labels = {name: table.written(at) for name, at in positions.items()}
+        findings = volume_in_shares(values, labels.get("volume", ""), settings) + ((_MOVED,) if moved else ())
+        settle_fields(values)
+        stocks = read_stocks(table, layout.keys, symbol)
+        if len(layout.stocks) == 1 and settings.duplicates == "refuse" and not mixed:
+            refuse_repeated_days(table, layout, days, stocks.of_row)
+        yield Rows(table.source, days, stocks, values, findings, labels, kinds, read_as)
+
+
+def _count_kinds(table: Table, layout: Layout) -> dict[str, Counter[str]]:
+    kinds: dict[str, Counter[str]] = {}
+    for at in (layout.keys[role] for role in ("series", "currency") if role in layout.keys):
+        texts, rows = distinct(table.columns[at])
+        counts = kinds.setdefault(table.written(at), Counter())
+        for text, count in zip(texts, np.bincount(rows).tolist(), strict=True):
+            if text:
+                counts[text.upper() if text.islower() else text] += count  # GBp is not GBP
+    return kinds
 
 
 def _dated_rows(table: Table, layout: Layout, days: Days) -> NDArray[np.intp] | None:
@@ -125,56 +194,3 @@ def _dated_rows(table: Table, layout: Layout, days: Days) -> NDArray[np.intp] | 
             problem = f"{cell[:40]!r} is not a date like the others" if cell else "there are prices but no date"
             raise InputError(f"{table.where(row)}: {problem}. Write it as 2020-01-31, or delete the row.")
     return kept
-
-
-def _symbols(column: pa.ChunkedArray, from_name: str, where: Where) -> tuple[list[str], NDArray[np.int32] | None]:
-    texts, stock = distinct(column)
-    if len(set(texts) - {""}) <= 1:
-        return [max(texts, default="") or from_name], None
-    blank = np.array([text in ("", "-", "--", "#N/A") for text in texts])[stock]
-    if blank.any():
-        raise InputError(
-            f"{where(int(np.argmax(blank)))} has no symbol. Fill it in; pandas reads the symbol NA as blank."
-        )
-    return texts, stock
-
-
-def _mark_suspensions(values: dict[str, Floats]) -> None:
-    for flag, halted in (("trading", 0), ("suspended", 1)):
-        if flag in values:
-            suspended = values.pop(flag) == halted
-            for field in values.keys() & {"close", "adj_close"}:
-                values[field] = np.where(suspended, 0.0, values[field])
-
-
-def _volume_in_shares(values: dict[str, Floats], label: str, settings: ReadingSettings) -> tuple[Finding, ...]:
-    amount = values.pop("amount", None)
-    if "volume" not in values:
-        return ()
-    unit = {"shares": 1, "lots": _LOT, None: shares_per_unit(label)}[settings.volume_unit]
-    if not settings.volume_unit and unit in (None, _LOT) and amount is not None and "close" in values:
-        unit = _unit_shown_by(amount, values) or unit  # some files say lots and hold shares
-        if unit is None:
-            detail = "Volume is taken as shares, but the money traded does not confirm it. --volume-unit sets the unit."
-            return (Finding("volume_unit", "note", detail),)
-    if unit in (None, 1):
-        return ()
-    values["volume"] = np.round(values["volume"] * unit, 3)
-    return (Finding("volume_unit", "note", f"Volume was in units of {unit:,.0f} shares, and is now in shares."),)
-
-
-def _unit_shown_by(amount: Floats, values: dict[str, Floats]) -> int | None:
-    """Money over shares is a price within the day's range. Money may be in ones, thousands or ten thousands."""
-    traded = np.flatnonzero((values["volume"] > 0) & (amount > 0) & (values["close"] > 0))
-    rows = traded[:: len(traded) // 5000 + 1]
-    average, close = amount[rows] / values["volume"][rows], values["close"][rows]
-    low = np.fmin(values["low"][rows] if "low" in values else 0.95 * close, close) * 0.995
-    high = np.fmax(values["high"][rows] if "high" in values else 1.05 * close, close) * 1.005
-    fits = {
-        unit: max(int(((low <= price) & (price <= high)).sum()) for price in np.outer((1, 1e3, 1e4), average / unit))
-        for unit in (1, _LOT)
-    }
-    # Adjusted prices fit only where they equal the traded ones, and could pass through a wrong unit by chance.
-    if fits[_LOT] > 10 * fits[1] and fits[_LOT] >= min(len(rows) / 2, 20):
-        return _LOT
-    return 1 if fits[1] > fits[_LOT] or not len(rows) else None

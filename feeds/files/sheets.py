@@ -10,7 +10,7 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from ...support.errors import InputError
 from ..limits import MAX_SHEET_CELLS, check_unpacked, refuse_above
-from .dates import holds_dates
+from .dates import holds_dates, is_date
 from .names import Vocabulary
 from .table import Table, table_from_rows
 
@@ -29,7 +29,9 @@ def read_sheets(source: str, name: str, data: bytes, vocabulary: Vocabulary) -> 
         ) from None
     tables = [table_from_rows(f"{source}, sheet {title}", title, rows, vocabulary) for title, rows in sheets.items()]
     if vocabulary.may_be_wide:
-        tables = [table for table in tables if any(map(holds_dates, table.columns))] or tables[:1]
+        tables = [table for table in tables if is_date(table.name) or any(map(holds_dates, table.columns))] or tables[
+            :1
+        ]
     for table in tables:
         generic = len(tables) == 1 or re.fullmatch(r"(?i)(sheet|工作表) ?\d*|(19|20)\d\d", table.name)
         yield replace(table, name=name) if generic else table

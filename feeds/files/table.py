@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from ...support.errors import InputError
 from .dates import is_date
@@ -16,6 +18,8 @@ from .numbers import is_number
 
 Row = Sequence[str]
 HEADER_SEARCH_ROWS = 100
+SKIPPED = "-"  # the label of a column that the user has left out
+_ROWS_ABOVE_LABELS = 3  # that may hold symbols
 
 
 @dataclass(frozen=True)
@@ -45,12 +49,26 @@ class Table:
     first_row: int = 1
     separator: str = ""
     in_levels: bool = False  # `other_labels` are a DataFrame's column levels, so neither titles nor units
+    written_labels: Row = ()  # as in the file, where `labels` have been replaced by roles
+    named_roles: frozenset[str] = frozenset()  # those that the user gave with --columns
+    name_is_symbol: bool = False  # and not a file's name, with other words around the symbol
+    kept_rows: NDArray[np.intp] | None = None  # each row's position among those in the file, after `take`
 
     def __len__(self) -> int:
         return len(self.columns[0]) if self.columns else 0
 
     def where(self, row: int) -> str:
-        return f"{self.source}, row {self.first_row + row}"
+        """The file and its row, for a message."""
+        return f"{self.source}, row {self.first_row + (row if self.kept_rows is None else self.kept_rows[row])}"
+
+    def written(self, column: int) -> str:
+        """A column's label as the file has it."""
+        return (self.written_labels or self.labels)[column]
+
+    def take(self, rows: NDArray[np.intp]) -> "Table":
+        """Some rows, which messages still number as the file does."""
+        kept = rows if self.kept_rows is None else self.kept_rows[rows]
+        return replace(self, columns=[column.take(rows) for column in self.columns], kept_rows=kept)
 
 
 def find_header(rows: Sequence[Row], vocabulary: Vocabulary) -> Header:
@@ -60,6 +78,8 @@ def find_header(rows: Sequence[Row], vocabulary: Vocabulary) -> Header:
         best = max((row for row in candidates if not row.dates), key=lambda row: row.known, default=None)
         if best and best.known:
             return Header(best.at, best.at + 1)
+        if record and candidates and candidates[-1].filled > 2 and not candidates[-1].dates:
+            return Header(candidates[-1].at, record)  # symbols above a table of flags or weights
         return Header(None, candidates[0].at if candidates else record)
     # The labels of a wide table mean nothing to us, so they are known by filling the last row above the data.
     fullest = max((row.filled for row in candidates), default=0)
@@ -105,7 +125,9 @@ def with_header(
                 " Put quotes around cells that hold the separator, and label every column."
             )
     columns = columns[: len(labels)] + [_text_column([""] * length) for _ in labels[len(columns) :]]
-    near = [rows[at] for at in range(max(header.labels - 1, 0), header.body) if at != header.labels]
+    above = [rows[at] for at in range(max(header.labels - _ROWS_ABOVE_LABELS, 0), header.labels)]
+    near = [*above[-1:], *rows[header.labels + 1 : header.body]]
+    near += [row for row in reversed(above[:-1]) if len(row) >= len(labels) - 1 and not role_of("".join(row[:1]))]
     cleaned = [[cell.strip() for cell in [*row, *[""] * len(labels)][: len(labels)]] for row in (labels, *near)]
     return Table(source, name, columns, cleaned[0], cleaned[1:], header.body + 1, separator)
 

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from clusterpick.feeds import limits, load_panel
-from clusterpick.feeds.files import sources
+from clusterpick.feeds.files import columnar
 from clusterpick.support import InputError
 
 REPEATS = b"date,close\n" + b"2020-01-02,10.0\n" * (40 * 2**16)
@@ -48,7 +48,7 @@ def test_a_huge_file_is_refused_by_its_size(tmp_path):
 
 def test_parquet_is_refused_by_its_footer(tmp_path, monkeypatch):
     pq.write_table(pa.table({"close": [1.0] * 11}), tmp_path / "p.parquet")
-    monkeypatch.setattr(sources, "MAX_BARS", 10)
+    monkeypatch.setattr(columnar, "MAX_BARS", 10)
     monkeypatch.delattr(pq.ParquetFile, "read")
     with pytest.raises(InputError, match="11 rows, and the limit is 10"):
         load_panel(tmp_path / "p.parquet")
