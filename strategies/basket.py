@@ -15,7 +15,7 @@ from .engine.budget import trading_costs
 from .engine.rules import Lots, MarketRules
 from .whole_lots import Side, choose_lots
 
-_ROUNDING_TOLERANCE = 0.02  # of the account's value
+ROUNDING_TOLERANCE = 0.02  # of the account's value
 _MOST_IDLE = 0.04  # of the account's value, so that it is still under 5% once prices have moved
 
 
@@ -98,7 +98,7 @@ def size_basket(
         changes[picks[kept & (np.abs(rounded) * prices < min_trade)]] = 0
     if lots is None:
         return Basket(portfolio.symbols, changes)
-    if missed @ prices > _ROUNDING_TOLERANCE * value:
+    if missed @ prices > ROUNDING_TOLERANCE * value:
         changes = _in_whole_lots(portfolio, lots, target, min_trade, max_weight) - held
         rounded = changes[picks]
     left_out = picks[held[picks] + rounded == 0]
