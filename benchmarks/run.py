@@ -5,13 +5,17 @@ import importlib
 import os
 import platform
 import sys
+from pathlib import Path
 
 import pandas as pd
 
+from benchmarks import rivals
 from benchmarks.features import SIZES, measure_features
 from benchmarks.harness import Ratio
 
-TOPICS = ("models", "books", "sheets", "reading", "paper", "pipeline", "features")
+# Each of these is a module with a function `measure`.
+MODULES = ("models", "books", "sheets", "reading", "paper", "pipeline")
+TOPICS = (*rivals.JOBS, *MODULES, "features")
 
 
 def ratio_table(ratios: list[Ratio]) -> pd.DataFrame:
@@ -29,10 +33,18 @@ def ratio_table(ratios: list[Ratio]) -> pd.DataFrame:
     )
 
 
+def measure(topic: str, arguments: argparse.Namespace) -> list[Ratio]:
+    if topic in MODULES:
+        return importlib.import_module(f"benchmarks.{topic}").measure()
+    return rivals.measure(topic, quick=arguments.quick, qlib_python=arguments.qlib_python)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("topics", nargs="*", metavar="TOPIC", help=f"any of {', '.join(TOPICS)}; else all")
     parser.add_argument("--sizes", nargs="+", type=int, default=SIZES, help="numbers of stocks, for features")
+    parser.add_argument("--qlib-python", type=Path, help="an interpreter that has pyqlib, for qlib")
+    parser.add_argument("--quick", action="store_true", help=f"only check that {', '.join(rivals.JOBS)} work")
     arguments = parser.parse_args()
     topics = arguments.topics or TOPICS
     if unknown := set(topics) - set(TOPICS):
@@ -41,7 +53,7 @@ def main() -> None:
     ratios = []
     for topic in topics:
         if topic != "features":
-            measured = importlib.import_module(f"benchmarks.{topic}").measure()
+            measured = measure(topic, arguments)
             print(*measured, sep="\n", file=sys.stderr)
             ratios += measured
     if ratios:
