@@ -51,15 +51,13 @@ class Data:
         end = pd.Timestamp(last or datetime.date.today() + datetime.timedelta(days=1))  # it may be tomorrow in Shanghai
         begin = pd.Timestamp(first or end - DEFAULT_HISTORY)
         return stored_panel(
-            settings.market,
-            begin,
-            end,
+            first=begin,
+            last=end,
             store=settings.store,
             offline=settings.offline,
             also=also,
-            calendar=settings.calendar,
-            date_order=settings.date_order,
             **self._lists(),
+            **settings.reading(),
         )
 
     def panel_until(self, first: datetime.date | None, day: pd.Timestamp) -> Panel:
