@@ -1,6 +1,5 @@
 """The ``clusterpick`` command. Commands import the heavy libraries only when they run."""
 
-import gc
 import signal
 import sys
 from collections.abc import Callable
@@ -50,10 +49,7 @@ def run_program() -> None:
     """`main` in a process of its own, whose signals and garbage collector are ours to set."""
     signal.signal(signal.SIGTERM, _stop)
     search_for_garbage_less()
-    try:
-        main()
-    finally:
-        gc.freeze()  # or Python would search every object once more on its way out
+    main()
 
 
 def main(arguments: list[str] | None = None) -> None:

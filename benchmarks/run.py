@@ -49,6 +49,7 @@ def main() -> None:
     topics = arguments.topics or TOPICS
     if unknown := set(topics) - set(TOPICS):
         parser.error(f"no such topic: {', '.join(unknown)}")
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed clusterpick has its bytecode, as its rivals do
     print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}\n")
     ratios = []
     for topic in topics:

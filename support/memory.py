@@ -1,5 +1,6 @@
 """How much memory is free, and what running out of it looks like."""
 
+import atexit
 import gc
 from collections.abc import Iterator
 from contextlib import suppress
@@ -34,6 +35,7 @@ def is_out_of_memory(error: BaseException) -> bool:
 def search_for_garbage_less() -> None:
     """For a process of our own. Its libraries make millions of lasting objects, and searching them slows imports."""
     gc.set_threshold(100_000)
+    atexit.register(gc.freeze)  # or Python would search them all once more on its way out
 
 
 def _free_in_cgroups() -> Iterator[int]:
