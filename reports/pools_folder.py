@@ -37,7 +37,7 @@ def write_pools(
     `targets` holds each book's target by name, `table` is ``pools.csv``, and `config` the text of ``config.toml``.
     """
     elbow, audit = elbows_to_frame([signal]), audit_table(panel)
-    pools, members = list_pools([signal], books, {name: [target] for name, target in targets.items()})
+    pools, members = list_pools([signal], signal.symbols, books, {name: [target] for name, target in targets.items()})
     tables = StockTables(
         description=description,
         direction=description.settings["direction"],

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ..strategies.settings import TradingSettings
@@ -231,5 +232,5 @@ def spans_years(sessions: int, sessions_per_year: int, years: float = 1) -> bool
 
 def drawdowns(returns: pd.DataFrame) -> pd.DataFrame:
     """How far each column is below its highest value so far, the starting value included."""
-    growth = (1 + returns).cumprod()
-    return growth / growth.cummax().clip(lower=1) - 1
+    growth = (1 + returns.to_numpy()).cumprod(axis=0)
+    return pd.DataFrame(growth / np.maximum.accumulate(growth).clip(min=1) - 1, returns.index, returns.columns)

@@ -26,7 +26,9 @@ class PeriodGrid:
         """The panel's row at each signal, and then at the last session."""
 
         self._sizes = [len(signal.symbols) for signal in self.signals]
-        ranked = positions_in(panel.symbols, _joined(signal.symbols for signal in self.signals))
+        self.ranked_symbols = _joined(signal.symbols for signal in self.signals)
+        """The symbols of one signal after another."""
+        ranked = positions_in(panel.symbols, self.ranked_symbols)
         others = positions_in(panel.symbols, _joined(self._others(targets.values())))
         is_used = np.bincount(np.append(ranked, others), minlength=1) > 0
         self.columns = np.flatnonzero(is_used)
@@ -54,6 +56,11 @@ class PeriodGrid:
     def cluster(self) -> Integers:
         """-1 where a stock was not eligible."""
         return self.spread([signal.cluster for signal in self.signals], -1).astype(np.int64)
+
+    @cached_property
+    def has_peers(self) -> bool:
+        """Whether stocks were ever compared with anything narrower than the whole market."""
+        return bool(self.cluster.max(initial=0) > 0) or any(signal.baskets is not None for signal in self.signals)
 
     @cached_property
     def close_to_close(self) -> Floats:

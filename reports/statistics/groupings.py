@@ -15,7 +15,7 @@ from ...signals.books.target import Target
 from ...signals.ranking import Signal
 from ...strategies.period_returns import portfolio_returns
 from ...strategies.settings import TradingSettings
-from ...support.arrays import Floats
+from ...support.arrays import Floats, Integers
 from ..tables import NEW_IN_FORMAT_2
 from .accounts import Accounts
 from .grid import PeriodGrid
@@ -48,16 +48,15 @@ def compare_groupings(
 
 
 def _groupings(grid: PeriodGrid) -> Iterator[tuple[str, Sequence[Signal]]]:
-    has_groups = grid.cluster.max(initial=0) > 0 or any(signal.baskets is not None for signal in grid.signals)
-    if has_groups:
+    if grid.has_peers:
         yield "clusters", grid.signals
     if grid.panel.sectors is not None:
         sector = pd.factorize(grid.panel.sectors.iloc[grid.columns])[0]
         yield "sectors", _regrouped(grid, sector)
-    yield "none", _regrouped(grid, np.zeros(len(grid.columns), np.int64)) if has_groups else grid.signals
+    yield "none", _regrouped(grid, np.zeros(len(grid.columns), np.int64)) if grid.has_peers else grid.signals
 
 
-def _regrouped(grid: PeriodGrid, groups: np.ndarray) -> list[Signal]:
+def _regrouped(grid: PeriodGrid, groups: Integers) -> list[Signal]:
     """`groups` numbers the group of each of the grid's stocks."""
     return [signal.regrouped(groups[stocks]) for signal, stocks in zip(grid.signals, grid.stocks, strict=True)]
 
@@ -89,7 +88,7 @@ def _figures(grid: PeriodGrid, accounts: Accounts, books: list[Book], weights: l
         stocks.append(np.count_nonzero(own) / len(own))
     return performance(pd.DataFrame(daily), year, accounts.cash_rate).assign(
         book=[book.name for book in books],
-        tracking_error=yearly_spread(pd.DataFrame(over_benchmark), year),
+        tracking_error=yearly_spread(pd.DataFrame(over_benchmark).to_numpy(), year),
         turnover=turnover,
         stocks=stocks,
     )

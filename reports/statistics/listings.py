@@ -14,16 +14,16 @@ from ...signals.ranking import Signal
 
 
 def list_pools(
-    signals: Sequence[Signal], books: Sequence[Book], targets: Mapping[str, Sequence[Target]]
+    signals: Sequence[Signal], symbols: pd.Index, books: Sequence[Book], targets: Mapping[str, Sequence[Target]]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The sizes of the pools that were traded, and their members: the tables `pools` and `pool_members`.
 
-    Books of one level share their pools. A book without a level, such as neutral, has its name for one.
+    `symbols` are those of one signal after another. Books of one level share their pools. A book without a level,
+    such as neutral, has its name for one.
     """
     as_of = pd.DatetimeIndex([signal.as_of for signal in signals]).as_unit("ns")
     eligible = [len(signal.symbols) for signal in signals]
     period = np.repeat(np.arange(len(signals)), eligible)
-    symbols = pd.Index([], dtype=str).append([signal.symbols for signal in signals])
     by_level: dict[str, list[Book]] = {}
     for book in books:
         by_level.setdefault(book.level or book.name, []).append(book)

@@ -5,6 +5,7 @@ places, so it follows any book without knowing its rule. Stocks without a score 
 """
 
 from collections.abc import Callable
+from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
@@ -12,12 +13,12 @@ import pandas as pd
 from ...signals.ranking import Signal, cluster_means
 from ...support.arrays import Floats, Integers
 from .accounts import Accounts
-from .bootstrap import joint_bootstrap
+from .bootstrap import FEWEST_PERIODS, joint_bootstrap
 from .excess import target_excess
 from .grid import PeriodGrid
 
 DRAWS = 1000
-_CELLS_IN_ALL = 5_000_000  # deals times stocks, over the whole run
+_CELLS_IN_ALL = 4_000_000  # deals times stocks, over the whole run
 _FEWEST_DEALS = 16
 _CELLS_AT_ONCE = 50_000  # small enough to stay in the processor's cache
 _TIE = 1e-12
@@ -29,54 +30,70 @@ def compare_with_nulls(grid: PeriodGrid, accounts: Accounts, seed: int) -> pd.Da
     A null has its mean, the range of 95% of its draws, and the share of them that the real picks beat.
     `clustering_p_value` is the joint bootstrap of the real picks' edge over the shuffled ones' mean.
     """
-    whole, signs = grid.whole_periods, accounts.hoped_signs
-    real = target_excess(grid, accounts)[:whole].mean(axis=0)
-    random, shuffled = _deal_all(grid, [grid.weights[name] for name in accounts.names], np.random.default_rng(seed))
+    signs, rng = accounts.hoped_signs, np.random.default_rng(seed)
+    weights = [grid.weights[name][: grid.whole_periods] for name in accounts.names]
+    real = target_excess(grid, accounts)[: grid.whole_periods].mean(axis=0)
+    shuffled = _shuffled_deals(grid, weights, rng)
     columns = {"book": accounts.names, "real": real}
-    for name, changes in (("random", random), ("shuffled", shuffled)):
-        change = _whole_runs(changes, np.random.default_rng(seed))
+    for name, change in (("random", _random_runs(grid, weights, rng)), ("shuffled", _whole_runs(shuffled, rng))):
         low, high = np.quantile(real + change, [0.025, 0.975], axis=0)
         lead = -signs * change
         beaten = ((lead > _TIE).mean(axis=0) + (lead >= -_TIE).mean(axis=0)) / 2
-        mean = real + changes.mean(axis=(0, 1))
+        mean = real + change.mean(axis=0)
         columns |= {name: mean, f"{name}_low": low, f"{name}_high": high, f"{name}_beaten": beaten}
     clustering = joint_bootstrap(-signs * shuffled.mean(axis=1), seed=seed)
     return pd.DataFrame({**columns, "clustering_p_value": clustering.p_value})
 
 
-def _deal_all(grid: PeriodGrid, weights: list[Floats], rng: np.random.Generator) -> tuple[Floats, Floats]:
-    """What each deal of each null earns beyond the real picks: two arrays of (periods, deals, books)."""
-    whole = grid.whole_periods
-    is_scored = ~np.isnan(grid.score[:whole])
+def _random_runs(grid: PeriodGrid, weights: list[Floats], rng: np.random.Generator) -> Floats:
+    """(draws, books): the mean a period by which random picks beat the real ones."""
+    is_scored = ~np.isnan(grid.score[: grid.whole_periods])
+    counts = is_scored.sum(axis=1)
+    earned = grid.earned[: grid.whole_periods] * is_scored
+    surprise = (earned - (earned.sum(axis=1) / np.maximum(counts, 1))[:, None]) * is_scored
+    real = np.array([np.einsum("ps,ps", book, surprise) for book in weights])
+    if len(counts) < FEWEST_PERIODS:
+        total = np.zeros((DRAWS, len(weights)))
+        for period, stocks in enumerate(is_scored):
+            dealt = rng.permuted(np.tile(surprise[period, stocks], (DRAWS, 1)), axis=1)
+            total += dealt @ np.column_stack([book[period, stocks] for book in weights])
+        return np.asarray((total - real) / len(counts))
+
+    # A sum over so many independent periods is close to normal, and the variance of a random deal is known exactly.
+    variance_of_returns = np.einsum("ps,ps->p", surprise, surprise) / np.maximum(counts - 1, 1)
+    variances = []
+    for book in weights:
+        own = book * is_scored
+        squares = np.einsum("ps,ps->p", own, own) - own.sum(axis=1) ** 2 / np.maximum(counts, 1)
+        variances.append(max(squares @ variance_of_returns, 0))
+    normal = [NormalDist().inv_cdf((draw + 0.5) / DRAWS) for draw in range(DRAWS)]
+    return np.asarray((np.outer(normal, np.sqrt(variances)) - real) / len(counts))
+
+
+def _shuffled_deals(grid: PeriodGrid, weights: list[Floats], rng: np.random.Generator) -> Floats:
+    """(periods, deals, books): what each deal of the stocks into other peers earns beyond the real picks."""
+    is_scored = ~np.isnan(grid.score[: grid.whole_periods])
     counts = is_scored.sum(axis=1)
     deals = int(np.clip(_CELLS_IN_ALL // max(counts.sum(), 1), _FEWEST_DEALS, DRAWS))
+    changes = np.zeros((len(counts), deals, len(weights)))
+    if not grid.has_peers:
+        return changes
     # Shuffling is the dearest step, so all periods share one deck, and each shuffles its stocks once before using it.
     deck = rng.permuted(np.tile(np.arange(counts.max()), (deals, 1)), axis=1)
-    random, shuffled = np.zeros((2, whole, deals, len(weights)))
-    orders = deck
     for period in np.argsort(-counts, kind="stable").tolist():
         if (count := counts[period]) < 2:
             break
-        if count < orders.shape[1]:
-            orders = orders[orders < count].reshape(deals, count)
-        stocks = is_scored[period].nonzero()[0]
+        if count < deck.shape[1]:
+            deck = deck[deck < count].reshape(deals, count)
+        shuffle = rng.permutation(count)
+        if (score_again := _scorer(grid.signals[period], shuffle)) is None:
+            continue
+        stocks, earned = is_scored[period].nonzero()[0], grid.earned[period]
         by_score = stocks[grid.score[period, stocks].argsort()]
         placed = np.column_stack([book[period, by_score] for book in weights])
-        real = grid.earned[period, by_score] @ placed
-        shuffle = rng.permutation(count)
-        earned = grid.earned[period, stocks[shuffle]]
-        random[period] = _random_returns(earned, orders, placed) - real
-        if (score_again := _scorer(grid.signals[period], shuffle)) is not None:
-            shuffled[period] = _shuffled_returns(earned, orders, placed, score_again) - real
-    return random, shuffled
-
-
-def _random_returns(earned: Floats, orders: Integers, placed: Floats) -> Floats:
-    """(deals, books). Their exact mean is known, so few deals need not add noise to it."""
-    returns = earned.take(orders) @ placed
-    if len(orders) < DRAWS:
-        returns += earned.mean() * placed.sum(axis=0) - returns.mean(axis=0)
-    return np.asarray(returns)
+        dealt = _shuffled_returns(earned[stocks[shuffle]], deck, placed, score_again)
+        changes[period] = dealt - earned[by_score] @ placed
+    return changes
 
 
 def _shuffled_returns(

@@ -22,24 +22,25 @@ def sessions_per_year(market: Market, sessions: pd.DatetimeIndex) -> int:
 
 def performance(returns: pd.DataFrame, year: int, cash_rate: Floats) -> pd.DataFrame:
     """A row for each column of daily `returns`. Under a year of sessions, nothing is annualised."""
-    growth = (1 + returns).prod()
-    over_cash = returns.sub(cash_rate, axis=0)
-    spread = over_cash.std()
-    annual = _annual(len(returns), year)
-    return pd.DataFrame(
-        {
-            "total_return": growth - 1,
-            "annual_return": np.nan if np.isnan(annual) else growth ** (annual / len(returns)) - 1,
-            "volatility": returns.std() * annual**0.5,
-            "sharpe": over_cash.mean() / spread.where(spread > 1e-9) * annual**0.5,
-            "max_drawdown": drawdowns(returns).min(),
-        }
-    )
+    daily, annual = returns.to_numpy(), _annual(len(returns), year)
+    growth = (1 + daily).cumprod(axis=0)
+    over_cash = daily - cash_rate[:, None]
+    spread = yearly_spread(over_cash, year)
+    columns = {
+        "total_return": growth[-1] - 1,
+        "annual_return": np.nan if np.isnan(annual) else growth[-1] ** (annual / len(daily)) - 1,
+        "volatility": yearly_spread(daily, year),
+        "sharpe": annual * over_cash.mean(axis=0) / np.where(spread > 1e-8, spread, np.nan),
+        "max_drawdown": drawdowns(returns).to_numpy().min(axis=0),
+    }
+    return pd.DataFrame(columns, returns.columns)
 
 
-def yearly_spread(returns: pd.DataFrame, year: int) -> pd.Series:
-    """The standard deviation of each column of daily `returns`, a year; NaN under a year of sessions."""
-    return pd.Series(returns.std() * _annual(len(returns), year) ** 0.5)
+def yearly_spread(daily: Floats, year: int) -> Floats:
+    """The standard deviation of each column of `daily` returns, a year; NaN under a year of sessions."""
+    if len(daily) < 2 or not spans_years(len(daily), year):
+        return np.full(daily.shape[1], np.nan)
+    return np.asarray(daily.std(axis=0, ddof=1) * year**0.5)
 
 
 def summarise(
@@ -104,18 +105,18 @@ def against_index(returns: pd.DataFrame, published: pd.DataFrame, year: int) -> 
     if len(published) < 2:
         return empty_table("against_index")
     index = published.set_index("date")["growth"].pct_change().iloc[1:]
-    covered = returns.iloc[: len(index)]
-    total, index_total = _total(covered.to_numpy()), _total(index.to_numpy())
+    covered = returns.to_numpy()[: len(index)]
+    total, index_total = _total(covered), _total(index.to_numpy())
     moves = (index - index.mean()).to_numpy()
     columns = {
         "total_return": total,
         "index_return": index_total,
         "excess_return": total - index_total,
         "volatility": yearly_spread(covered, year),
-        "beta": moves @ covered.to_numpy() / (moves @ moves or np.nan),
-        "tracking_error": yearly_spread(covered.sub(index.to_numpy(), axis=0), year),
+        "beta": moves @ covered / (moves @ moves or np.nan),
+        "tracking_error": yearly_spread(covered - index.to_numpy()[:, None], year),
     }
-    return pd.DataFrame(columns).rename_axis("book").reset_index()
+    return pd.DataFrame(columns, returns.columns).rename_axis("book").reset_index()
 
 
 def _annual(sessions: int, year: int) -> float:

@@ -1,4 +1,4 @@
-"""What the books could not hold, or could not sell."""
+"""What the books set out to hold, and what they could not buy or sell."""
 
 import numpy as np
 import pandas as pd
@@ -8,6 +8,30 @@ from .accounts import Accounts
 from .grid import PeriodGrid, positions_in
 
 _BLOCKED_BUYS = ["no trading", "limit up", "volume cap", "margin limit", "unconfirmed price"]
+
+
+def target_table(grid: PeriodGrid) -> pd.DataFrame:
+    """book, as_of, symbol, weight: a row for each target weight that is not 0."""
+    cells = [weights.nonzero() for weights in grid.weights.values()]
+    period, stock = np.hstack(cells)
+    columns = {
+        "book": pd.Index(list(grid.weights)).take(np.repeat(range(len(cells)), [len(rows) for rows, _ in cells])),
+        "as_of": grid.as_of.take(period),
+        "symbol": grid.symbols.take(stock),
+        "weight": np.concatenate([weights[own] for weights, own in zip(grid.weights.values(), cells, strict=True)]),
+    }
+    return pd.DataFrame(columns, copy=False)
+
+
+def unaffordable_picks(result: BacktestResult) -> pd.DataFrame:
+    """book, as_of, symbol, weight: the picks of which the account could not hold one lot."""
+    rows = []
+    for book, targets in result.targets.items():
+        for target in (target for target in targets if target.unaffordable):
+            weights = dict(zip(target.symbols.tolist(), target.weights.tolist(), strict=True))
+            rows += [(book, target.as_of, symbol, weights[symbol]) for symbol in target.unaffordable]
+    kinds = {"book": str, "as_of": "datetime64[ns]", "symbol": str, "weight": float}
+    return pd.DataFrame(rows, columns=list(kinds)).astype(kinds)
 
 
 def idle_cash(grid: PeriodGrid, accounts: Accounts, orders: pd.DataFrame) -> pd.DataFrame:

@@ -23,14 +23,12 @@ from ..statistics.groupings import compare_groupings
 from ..statistics.listings import audit_table, list_pools, stock_sectors
 from ..statistics.nulls import DRAWS, compare_with_nulls
 from ..statistics.performance import against_index, performance, published_growth, returns_by_year, with_luck
-from ..statistics.positions import idle_cash, stopped_positions, unfilled_orders
+from ..statistics.positions import idle_cash, stopped_positions, target_table, unaffordable_picks, unfilled_orders
 from ..statistics.profits import cluster_profits, sector_profits, stock_profits
 from ..statistics.scores import HOLD, ic_by_horizon, rank_ic, returns_by_quantile
 from ..statistics.verdict import mood, verdict
 from ..tables import UNNAMED_INDEX, empty_table
 from .measure import NOT_THESE, measure, score_labels, worth_labels
-
-_WEIGHT_COLUMNS = ["book", "as_of", "symbol", "weight"]
 
 
 def study_run(
@@ -66,10 +64,10 @@ def study_run(
     ic = rank_ic(grid)
     profits = stock_profits(grid, accounts, result, frictionless=settings.frictionless)
     attribution = attribute(grid, accounts)
-    pools, pool_members = list_pools(grid.signals, result.books, result.targets)
+    pools, pool_members = list_pools(grid.signals, grid.ranked_symbols, result.books, result.targets)
     published = published_growth(index, grid.as_of[0], accounts.dates)
-    weights, elbow = result.weights, elbows_to_frame(signals)
-    unaffordable = weights.loc[weights["unaffordable"], _WEIGHT_COLUMNS].reset_index(drop=True)
+    elbow = elbows_to_frame(signals)
+    unaffordable = unaffordable_picks(result)
     labels = score_labels(grid, ic) | worth_labels(grid, summary) | book_labels(summary)
     labels |= unaffordable_label(unaffordable, len(grid.periods))
     risk_free = pd.DataFrame({"date": accounts.dates, "rate": accounts.cash_rate})
@@ -85,7 +83,7 @@ def study_run(
         returns=result.returns,
         summary=summary,
         signals=signals_to_frame(signals),
-        weights=weights.loc[weights["weight"] != 0, _WEIGHT_COLUMNS].reset_index(drop=True),
+        weights=target_table(grid),
         orders=result.orders,
         holdings=result.holdings,
         actions=result.actions,

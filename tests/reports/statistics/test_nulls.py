@@ -103,7 +103,17 @@ def test_few_deals_give_the_spread_of_many(monkeypatch):
     many = study(panel, signals, books="neutral").nulls.iloc[0]
     monkeypatch.setattr(nulls_module, "_CELLS_IN_ALL", 1)
     few = study(panel, signals, books="neutral").nulls.iloc[0]
-    for null in ("random", "shuffled"):
-        width = many[f"{null}_high"] - many[f"{null}_low"]
-        assert few[f"{null}_high"] - few[f"{null}_low"] == pytest.approx(width, rel=0.15)
-        assert few[null] == pytest.approx(many[null], abs=width / 5)
+    width = many["shuffled_high"] - many["shuffled_low"]
+    assert few["shuffled_high"] - few["shuffled_low"] == pytest.approx(width, rel=0.15)
+    assert few["shuffled"] == pytest.approx(many["shuffled"], abs=width / 5)
+
+
+def test_the_normal_curve_of_a_long_run_is_that_of_real_deals(monkeypatch):
+    panel = simulate_market(20, "2020-01-01", "2020-08-31")
+    signals = group_signals(panel, every=5)
+    worked_out = study(panel, signals, top=3, books="buy,tilt").nulls
+    monkeypatch.setattr(nulls_module, "FEWEST_PERIODS", 1000)
+    dealt = study(panel, signals, top=3, books="buy,tilt").nulls
+    for column in ("random_low", "random_high"):
+        assert list(worked_out[column]) == pytest.approx(list(dealt[column]), rel=0.15)
+    assert list(worked_out["random_beaten"]) == pytest.approx(list(dealt["random_beaten"]), abs=0.05)
