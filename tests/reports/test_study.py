@@ -111,13 +111,13 @@ def test_a_result_from_other_settings_is_refused(trending):
 
 
 def test_cash_is_put_down_to_its_causes():
-    panel = market({"A": [30] * 5, "B": [10, GAP, GAP, 10, 10]})
+    panel = market({"A": [49] * 5, "B": [10, GAP, GAP, 10, 10]})
     run = study(panel, [picks(panel, 0, "AB"), picks(panel, 3)], thresholds=0.5, books="buy", cash=1000, rules=NO_COSTS)
     first, second = run.cash.drop(columns=["as_of", "book"]).to_dict("records")
-    assert {cause: share for cause, share in first.items() if share} == {"no trading": 0.5, "lots and rounding": 0.02}
+    assert {cause: share for cause, share in first.items() if share} == {"no trading": 0.5, "lots and rounding": 0.01}
     assert {cause: share for cause, share in second.items() if share} == {"empty pool": 1}
     halted = run.unfilled.set_index("reason").loc["no trading"]
-    assert (halted["tries"], halted["share"]) == (2, pytest.approx(500 / (980 + 980)))
+    assert (halted["tries"], halted["share"]) == (2, pytest.approx(500 / (990 + 990)))
 
 
 def test_positions_whose_prices_stop_are_listed():
