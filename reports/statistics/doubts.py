@@ -1,5 +1,7 @@
 """What the books made from prices that the audit doubts, and from stocks whose worth cannot be known."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
@@ -32,24 +34,19 @@ def doubtful_effects(grid: PeriodGrid, accounts: Accounts, result: BacktestResul
     row, ends = np.maximum(day - first, 0), grid.bounds - first
     after, until = ends[signalled.searchsorted(day)], ends[scored_from.searchsorted(day, side="right")]
 
-    shares, cash = _daily_changes(grid, accounts, result, stocks)
-    worth = shares.cumsum(axis=1) * np.nan_to_num(panel.last_close[first:stop, stocks])
-    profits = (np.diff(worth, axis=1, prepend=0) + cash).round(2)
-    effects = np.zeros(profits.shape)
-    effects[:, 1:] = np.nan_to_num(profits[:, 1:] / accounts.opening.T[:, :, None])
-    so_far = effects.cumsum(axis=1)
+    prices = np.nan_to_num(panel.last_close[first:stop, stocks])
+    figures = []
+    for (shares, cash), opening in zip(_daily_changes(grid, accounts, result, stocks), accounts.opening.T, strict=True):
+        profits = (np.diff(shares.cumsum(axis=0) * prices, axis=0, prepend=0) + cash).round(2)
+        effects = np.nan_to_num(profits / np.append(np.inf, opening)[:, None])
+        so_far = effects.cumsum(axis=0)
+        figures.append([profits[row, column], effects[row, column], so_far[until, column] - so_far[after, column]])
+    figures.append([np.full(len(day), np.nan), _index_effects(grid, row, stocks[column]), np.zeros(len(day))])
 
+    profit, effect, later_effect = np.hstack(figures)
     names = pd.Index([*accounts.names, EQUAL_WEIGHT])
-    table = (
-        found[near]
-        .iloc[np.tile(np.arange(len(day)), len(names))]
-        .assign(
-            book=names.repeat(len(day)),
-            profit=np.append(profits[:, row, column], np.full(len(day), np.nan)),
-            effect=np.append(effects[:, row, column], _index_effects(grid, row, stocks[column])),
-            later_effect=np.append(so_far[:, until, column] - so_far[:, after, column], np.zeros(len(day))),
-        )
-    )
+    table = found[near].iloc[np.tile(np.arange(len(day)), len(names))]
+    table = table.assign(book=names.repeat(len(day)), profit=profit, effect=effect, later_effect=later_effect)
     return table.loc[(table["effect"] != 0) | (table["later_effect"] != 0), _COLUMNS].reset_index(drop=True)
 
 
@@ -72,8 +69,9 @@ def returns_at_nothing(grid: PeriodGrid, accounts: Accounts, result: BacktestRes
     if not len(stocks):
         return unaffected
     period = grid.bounds.searchsorted(last_bar, side="right") - 1
-    shares = _daily_changes(grid, accounts, result, stocks)[0].cumsum(axis=1)
-    worth = shares[:, last_bar - grid.bounds[0], np.arange(len(stocks))] * grid.panel.last_close[last_bar, stocks]
+    last_cells = last_bar - grid.bounds[0], np.arange(len(stocks))
+    held = [shares.cumsum(axis=0)[last_cells] for shares, _ in _daily_changes(grid, accounts, result, stocks)]
+    worth = np.array(held) * grid.panel.last_close[last_bar, stocks]
     lost, index_lost = np.zeros((len(grid.periods), len(accounts.books))), np.zeros(len(grid.periods))
     np.add.at(lost, period, worth.T)
     for number, stock in zip(period.tolist(), stocks.tolist(), strict=True):
@@ -101,16 +99,16 @@ def _first_scored(grid: PeriodGrid) -> Integers:
     return np.asarray(grid.panel.dates.searchsorted(days))
 
 
-def _daily_changes(grid: PeriodGrid, accounts: Accounts, result: BacktestResult, stocks: Integers) -> Floats:
-    """(2, books, sessions from the first signal's, stocks): the shares and the cash that some stocks brought in."""
+def _daily_changes(grid: PeriodGrid, accounts: Accounts, result: BacktestResult, stocks: Integers) -> Iterator[Floats]:
+    """For each book, the shares and the cash that some stocks brought in: (2, closes, stocks)."""
     symbols, dates = grid.panel.symbols[stocks], grid.panel.dates[grid.bounds[0] : grid.bounds[-1] + 1]
     moves = changes(*(table[table["symbol"].isin(symbols)] for table in (result.orders, result.actions)))
-    book, stock = positions_in(accounts.names, moves["book"]), positions_in(symbols, moves["symbol"])
-    cells = book, dates.searchsorted(moves["date"]), stock
-    both = np.zeros((2, len(accounts.books), len(dates), len(stocks)))
-    np.add.at(both[0], cells, moves["shares"].to_numpy(float))
-    np.add.at(both[1], cells, moves["cash"].to_numpy(float))
-    return both
+    book, shape = positions_in(accounts.names, moves["book"]), (len(dates), len(stocks))
+    cell = np.ravel_multi_index((dates.searchsorted(moves["date"]), positions_in(symbols, moves["symbol"])), shape)
+    amounts = moves["shares"].to_numpy(float), moves["cash"].to_numpy(float)
+    for number in range(len(accounts.books)):
+        own = book == number
+        yield np.array([np.bincount(cell[own], each[own], np.prod(shape)).reshape(shape) for each in amounts])
 
 
 def _index_effects(grid: PeriodGrid, rows: Integers, stocks: Integers) -> Floats:

@@ -19,7 +19,8 @@ from ...support.options import Options
 from ..labels import numbered
 
 MOST_BOOKS = 5_000
-NONE = "none"  # a config file has no other way to say it
+DEFAULT = "default"  # a config file has no None
+_NONE_BY_DEFAULT = ("skip", "exclude", "per_cluster", "max_weight")
 
 _BOOK_AXES = ("thresholds", "top", "books")  # one backtest trades all of their values
 _SIGNAL_AXES = tuple(name for name in SignalSettings.model_fields if name not in ("device", "threads", "rebalance_on"))
@@ -94,9 +95,8 @@ def _values(name: str, tried: Any) -> list[Any]:
     if name == "books" and isinstance(tried, Mapping):
         return list(tried.values())
     values = list(tried) if isinstance(tried, list | tuple | range) else [tried]
-    if name == "model":  # none is a model
-        return values
-    return [None if isinstance(value, str) and value.lower() == NONE else value for value in values]
+    words = (DEFAULT, "none") if name in _NONE_BY_DEFAULT else (DEFAULT,)
+    return [None if isinstance(value, str) and value.lower() in words else value for value in values]
 
 
 def _scores(tried: Any) -> list[Any]:
@@ -142,8 +142,8 @@ def _changed(settings: Settings, changes: dict[str, Any]) -> Settings:
     rules |= {name: changes.pop(name) for name in Rules.model_fields if name in changes}
     if rules:
         changes["rules"] = dict(values["rules"]) | rules
-    defaults = {name: type(settings).model_fields[name].default for name, value in changes.items() if value is None}
-    return type(settings)(**values | changes | defaults)
+    # An option that is left out takes its default.
+    return type(settings)(**{name: value for name, value in (values | changes).items() if value is not None})
 
 
 def _label(settings: Any, name: str, value: Any) -> str:
@@ -151,24 +151,26 @@ def _label(settings: Any, name: str, value: Any) -> str:
         return str(settings.score_name)
     if name == "model":
         return str(settings.method.name)
-    return _text(value)
+    return "none" if value is None and name in _NONE_BY_DEFAULT else _text(value)
 
 
 def _text(value: Any) -> str:
     if isinstance(value, Options):
         value = value.model_dump(exclude_none=True)
     if isinstance(value, Mapping):
-        return " ".join(f"{key}={_text(each)}" for key, each in value.items()) or "default"
+        return " ".join(f"{key}={_text(each)}" for key, each in value.items()) or DEFAULT
     if isinstance(value, tuple):
-        return " ".join(map(_text, value)) or NONE
+        return " ".join(map(_text, value)) or "none"
     if isinstance(value, float):
         return np.format_float_positional(value, trim="-")
-    return "default" if value is None else value.name if isinstance(value, Path) else str(value)
+    if isinstance(value, Path):
+        return value.name
+    return DEFAULT if value is None else str(value)
 
 
 def _saved(value: Any) -> Any:
     if value is None:
-        return NONE
+        return DEFAULT
     if isinstance(value, Path):
         return str(value.resolve())
     if isinstance(value, pd.DataFrame | pd.Series):
