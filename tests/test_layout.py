@@ -65,6 +65,10 @@ def read_sources():
     return {path: (ROOT / path).read_text(encoding="utf-8") for path in [*SOURCES, *stubs]}
 
 
+def test_no_modules_import_each_other():
+    assert import_circle(read_sources()) == []
+
+
 @pytest.mark.parametrize(
     "planted",
     [
