@@ -38,14 +38,15 @@ class _Events(NamedTuple):
         return self.session, self.stock
 
 
-def apply_action_columns(grid: Grid, unadjusted: Flags, adjusted: str | None) -> Flags:
+def apply_action_columns(grid: Grid, unadjusted: Flags, without_dividends: Flags, adjusted: str | None) -> Flags:
     """Put the splits and dividends that are not yet in `adj_close` into it.
 
     Args:
         grid: Its `split` and `dividend` are left holding what was applied if they are the only source of total
             returns, and are removed otherwise.
         unadjusted: For each stock, whether its `adj_close` is merely its close.
-        adjusted: The user's "yes" or "no", which settles the question for those stocks.
+        without_dividends: For each stock, whether its `adj_close` is its close adjusted for splits at most.
+        adjusted: The user's "yes" or "no" to whether the closes allow for these columns.
 
     Returns:
         Whether each stock has such a column.
@@ -60,18 +61,18 @@ def apply_action_columns(grid: Grid, unadjusted: Flags, adjusted: str | None) ->
         return has_column
     close, total = grid.values["close"], grid.values["adj_close"]
     splits = _events(close, _daily_splits(stated.get("split")), np.multiply)
-    dividends = _events(close, _daily_dividends(grid, stated.get("dividend"), unadjusted), np.add)
+    dividends = _events(close, _daily_dividends(grid, stated.get("dividend"), without_dividends), np.add)
     if not len(splits.size) + len(dividends.size):
         return has_column
 
     splits, split_odds, split_proof = _judge_splits(grid, splits)
     if adjusted == "no":
-        split_odds[unadjusted[splits.stock]] = np.inf
+        split_odds[np.isfinite(split_odds)] = np.inf
     _apply(total, splits, np.where(split_odds > 0, splits.size, 1))
     steps = 1 + dividends.size / close[dividends.cells]
-    dividend_odds = _judge_dividends(grid, dividends, steps, unadjusted, splits, split_proof)
+    dividend_odds = _judge_dividends(grid, dividends, steps, without_dividends, splits, split_proof)
     if adjusted == "no":
-        dividend_odds[unadjusted[dividends.stock]] = np.inf
+        dividend_odds[np.isfinite(dividend_odds)] = np.inf
     _apply(total, dividends, np.where(dividend_odds > 0, steps, 1))
 
     for name, events, odds, usual in (("split", splits, split_odds, 1.0), ("dividend", dividends, dividend_odds, 0.0)):
@@ -92,15 +93,15 @@ def _daily_splits(stated: Floats | None) -> Floats | None:
     return np.where(stated == 1, np.nan, stated)
 
 
-def _daily_dividends(grid: Grid, stated: Floats | None, unadjusted: Flags) -> Floats | None:
+def _daily_dividends(grid: Grid, stated: Floats | None, needed: Flags) -> Floats | None:
     if stated is None:
         return None
     stated = np.where(stated == 0, np.nan, stated)
     not_payments = _repeats(stated) | (stated < 0).any(0)
-    if (not_payments & unadjusted).any():
+    if (not_payments & needed).any():
         label = grid.labels.get("dividend", "dividend")
         raise InputError(
-            f"In {grid.source}, {label!r} of {grid.symbols[not_payments & unadjusted][0]} is negative or the same day"
+            f"In {grid.source}, {label!r} of {grid.symbols[not_payments & needed][0]} is negative or the same day"
             f" after day, so it is not the cash of an ex-date. Correct it, or pass --columns 'skip={label}'."
         )
     stated[:, not_payments] = np.nan
@@ -147,27 +148,46 @@ def _judge_splits(grid: Grid, splits: _Events) -> tuple[_Events, Floats, Floats]
 
 
 def _judge_dividends(
-    grid: Grid, dividends: _Events, steps: Floats, unadjusted: Flags, splits: _Events, split_proof: Floats
+    grid: Grid, dividends: _Events, steps: Floats, without_dividends: Flags, splits: _Events, split_proof: Floats
 ) -> Floats:
-    move, spread, step = _moves(grid, dividends)
+    """The odds that each is raw; minus infinity where the adjusted close has it."""
+    included = ~without_dividends[dividends.stock] & _adjusts_for_dividends(grid, dividends, steps)
+    if included.all():
+        return np.full(len(steps), -np.inf)
+    move, spread, _ = _moves(grid, dividends)
     size = np.log(steps)
-    included = ~unadjusted[dividends.stock] & (step > size / 2)
     own = np.where(included, -_FAIR, _evidence(move, spread, size))
     of_stock = pd.Series(own).groupby(dividends.stock).cumsum().to_numpy()
     of_others = _so_far(dividends.session, own, dividends.session) - of_stock
     of_splits = _so_far(splits.session, split_proof, dividends.session)
-    odds = of_stock + np.clip(_expected(grid, dividends, unadjusted) + of_others + of_splits, -_STRONG, _STRONG)
+    odds = of_stock + np.clip(_expected(grid, dividends, without_dividends) + of_others + of_splits, -_STRONG, _STRONG)
     return np.where(included, -np.inf, odds)
 
 
-def _expected(grid: Grid, dividends: _Events, unadjusted: Flags) -> Floats:
+def _adjusts_for_dividends(grid: Grid, dividends: _Events, steps: Floats) -> Flags:
+    """Whether the adjusted close has stepped as for a dividend by each ex-date, or is too coarse to show it."""
+    close, total = grid.values["close"], grid.values["adj_close"]
+    ratio = total / close
+    step = np.abs(np.log(ratio / previous(ratio)))
+    rounding = 0.011 / close + 0.011 / total
+    stepped = np.logical_or.accumulate((step > rounding) & (step < _CLEAR_SPLIT))[dividends.cells]
+    on_the_day, size = step[dividends.cells], np.log(steps)
+    return np.asarray(
+        stepped | (on_the_day > size / 2) | ((on_the_day > 1e-9) & (size < 2 * rounding[dividends.cells]))
+    )
+
+
+def _expected(grid: Grid, dividends: _Events, without_dividends: Flags) -> Floats:
     """The odds before any move is seen. Closes in whole cents are likely raw, as adjusting makes long fractions."""
     if follows(grid.labels.get("split", ""), "beside_adjusted_closes"):
         return np.full(len(dividends.size), -_FAIR - _SLIGHT)
     before = np.maximum(dividends.session - np.arange(1, 6)[:, None], 0)
     cents = 100 * grid.values["close"][before, dividends.stock]
     in_whole_cents = ~(np.abs(cents - cents.round()) > 2e-7 * cents).any(0)
-    return np.where(unadjusted[dividends.stock], np.where(in_whole_cents, _FAIR, _SLIGHT), -_FAIR)
+    # An adjusted close that has differed from the close, but never for a dividend, allows for splits alone.
+    differed = np.logical_or.accumulate((np.abs(grid.values["adj_close"] - grid.values["close"]) > 0).any(1))
+    beside_adjusted = np.where(in_whole_cents & differed[dividends.session], _SLIGHT, -_FAIR)
+    return np.where(without_dividends[dividends.stock], np.where(in_whole_cents, _FAIR, _SLIGHT), beside_adjusted)
 
 
 def _moves(grid: Grid, events: _Events) -> tuple[Floats, Floats, Floats]:

@@ -26,6 +26,7 @@ def adjust_closes(grid: Grid, adjusted: str | None = None, *, trust_actions: boo
     lacking = np.asarray(np.isnan(total).all(0))
     dividend_factor = grid.values.pop("dividend_factor", None)
     for field in _SOURCES:
+        without_dividends = lacking.copy()  # in the end, as it stood before the last source, which has only splits
         if (given := grid.values.pop(field, None)) is not None:
             given[~(given > 0)] = np.nan
             stocks = lacking & ~np.isnan(given).all(0)
@@ -35,11 +36,12 @@ def adjust_closes(grid: Grid, adjusted: str | None = None, *, trust_actions: boo
     np.copyto(total, close, where=lacking)
     _fill_adjusted(grid)
     if dividend_factor is not None and adjusted != "yes":
-        lacking &= np.isnan(dividend_factor).all(0)
+        without_dividends &= np.isnan(dividend_factor).all(0)
+        lacking &= without_dividends
         steps = dividend_factor / previous(dividend_factor)
         total *= np.cumprod(np.where(steps > 0, steps, 1.0), axis=0)
     if not trust_actions:
-        lacking &= ~apply_action_columns(grid, lacking, adjusted)
+        lacking &= ~apply_action_columns(grid, lacking, without_dividends, adjusted)
     if adjusted != "yes" and (lacking := lacking & ~np.isnan(close).all(0)).any():
         _report_unadjusted(grid, lacking, adjusted)
 

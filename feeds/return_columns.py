@@ -60,18 +60,21 @@ def factor_from_returns(grid: Grid) -> None:
         stated = grid.values.pop(field, None)
         if stated is None:
             continue
-        factor = grid.values.setdefault("return_factor", np.full_like(close, np.nan))
+        factor = np.full_like(close, np.nan)
         unrelated = []
         for stock in np.flatnonzero(~np.isnan(stated).all(0)).tolist():
             bars = np.flatnonzero(~np.isnan(close[:, stock]))
             steps = _steps(close[bars, stock], stated[:, stock], bars, is_total=field == "return")
             if steps is None:
                 unrelated.append(grid.symbols[stock])
-            elif field == "return" or (steps != 1).any():  # a change that only repeats the closes says nothing
+            else:
                 factor[bars, stock] = np.cumprod(steps)
                 _note_steps_after_gaps(grid, stock, bars, steps, stated[:, stock])
         if unrelated:
             _pass_over(grid, field, unrelated)
+        if field == "return" or (np.abs(factor - 1) > 0).any():  # a change that only repeats the closes says nothing
+            known = grid.values.setdefault("return_factor", factor)
+            np.copyto(known, factor, where=np.isnan(known))
 
 
 def _steps(closes: Floats, stated: Floats, bars: np.ndarray, *, is_total: bool) -> Floats | None:

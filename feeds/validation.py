@@ -145,7 +145,7 @@ def _drop_false_sessions(grid: Grid, suspended: Flags) -> None:
     real = bars > 0.1 * usual
     for session in np.flatnonzero(real & ~weekday & (usual > 0)).tolist():
         moved = (close[session] > 0) & (close[session] != close[session - 1])
-        real[session] = np.count_nonzero(moved) > usual[session] / 2
+        real[session] = np.count_nonzero(moved) > usual[session] / 2 or _is_sunday_session(grid, session, moved)
     for session in np.flatnonzero(~real & (bars > 0)).tolist():
         symbols = grid.symbols[~np.isnan(close[session])]
         detail = f"This {grid.dates[session]:%A} looks like no session; the rows of {some_of(symbols)} are left out."
@@ -157,6 +157,16 @@ def _drop_false_sessions(grid: Grid, suspended: Flags) -> None:
         grid.dates = grid.dates[real]
         for field, values in grid.values.items():
             grid.values[field] = values[real]
+
+
+def _is_sunday_session(grid: Grid, session: int, moved: Flags) -> bool:
+    """Whether several stocks moved on a Sunday that had no bar on the Friday, as on an exchange with that weekend."""
+    day = grid.dates[session]
+    if day.day_of_week != 6:
+        return False
+    friday = grid.dates.searchsorted(day - pd.Timedelta(days=2))
+    rested = np.isnan(grid.values["close"][friday:session]).all(axis=0)
+    return bool(np.count_nonzero(moved & rested) > 1)
 
 
 def _postpone_actions(grid: Grid, real: Flags) -> None:

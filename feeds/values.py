@@ -51,8 +51,7 @@ def read_values(source: Source, settings: ReadingSettings | None = None, what: s
         raise InputError(f"{table.source} has dates but no values. Give it the columns date, symbol and value.")
     days, rows, numbers = _read_rows(table, date, positions, settings)
     if symbol is None:
-        written = _stocks_in_header(table, positions)
-        stock = np.repeat(np.arange(len(positions)), len(rows))
+        written, stock = _stocks_in_header(table, positions), np.arange(len(positions))[:, None]
     else:
         written, stock = distinct(table.columns[symbol].take(rows))
         if "" in written and (nameless := (stock == written.index("")) & ~np.isnan(numbers[0])).any():
@@ -60,11 +59,7 @@ def read_values(source: Source, settings: ReadingSettings | None = None, what: s
     refuse_above(MAX_STOCKS, len(written), "stocks", table.source)
     market = spelling_market(written, settings.market_record)
     columns, symbols = pd.factorize(pd.Index([normalise_symbol(text, market) for text in written]), sort=True)
-    repeats = len(positions)
-    wide = _wide(
-        table, np.tile(days, repeats), np.tile(rows, repeats), columns[stock], symbols, np.concatenate(numbers)
-    )
-    return wide.drop(columns="", errors="ignore")
+    return _wide(table, days, rows, columns[stock], symbols, np.stack(numbers)).drop(columns="", errors="ignore")
 
 
 def read_rates(source: Source, settings: ReadingSettings | None = None) -> pd.Series:
@@ -77,7 +72,7 @@ def read_rates(source: Source, settings: ReadingSettings | None = None) -> pd.Se
     date = _date_column(table)
     column = _value_column(table, _other_columns(table, date))
     days, rows, (numbers,) = _read_rows(table, date, [column], settings or ReadingSettings())
-    rates = _wide(table, days, rows, np.zeros(len(rows), np.intp), pd.Index(["rate"]), numbers)["rate"].dropna()
+    rates = _wide(table, days, rows, np.zeros(len(rows), np.intp), pd.Index(["rate"]), numbers[None])["rate"].dropna()
     if rates.empty:
         raise InputError(f"{table.source} has dates but no rates. Fill them in, such as 0.02 for 2% a year.")
     label = table.labels[column]
@@ -174,30 +169,33 @@ def _read_rows(
     rows = np.flatnonzero(~np.isnat(days))
     if not len(rows):
         raise InputError(f"{table.source} has no dated rows. Write the dates as 2020-01-31.")
+    dated = table if len(rows) == len(table) else table.take(rows)
     columns, divisors = {}, {}
     for at in positions:
-        columns[at], divisor = without_percent_signs(table.columns[at].take(rows))
+        columns[at], divisor = without_percent_signs(dated.columns[at])
         divisors[at] = 100.0 if "%" in table.labels[at] else divisor
-    numbers = read_numbers(
-        columns, lambda row: table.where(int(rows[row])), decimal=settings.decimal, separator=table.separator
-    )
+    numbers = read_numbers(columns, dated.where, decimal=settings.decimal, separator=table.separator)
     return days[rows], rows, [numbers[at] / divisors[at] for at in positions]
 
 
 def _wide(
     table: Table, days: Days, rows: np.ndarray, columns: np.ndarray, labels: pd.Index, values: Floats
 ) -> pd.DataFrame:
-    """Put each value in its cell, and refuse two different ones for the same cell."""
+    """Put each value in its cell, and refuse two different ones for the same cell.
+
+    `values` is (the table's columns, its dated rows), and `columns` broadcasts to it.
+    """
     session, dates = pd.factorize(days, sort=True)
     refuse_above(MAX_BARS, len(dates) * len(labels), "dates times stocks", table.source)
     wide = np.full((len(dates), len(labels)), np.nan)
     known = ~np.isnan(values)
-    wide[session[known], columns[known]] = values[known]
-    kept = wide[session, columns]
-    if (differs := known & (kept != values)).any():
+    cells, given = np.broadcast_to(session * len(labels) + columns, values.shape)[known], values[known]
+    wide.put(cells, given)
+    if (differs := wide.take(cells) != given).any():
         at = int(differs.argmax())
+        row, cell = np.nonzero(known)[1][at], cells[at]
         raise InputError(
-            f"{table.where(int(rows[at]))}: {labels[columns[at]]} has both {values[at]:.10g} and {kept[at]:.10g} for"
-            f" {days[at]}. Keep one."
+            f"{table.where(int(rows[row]))}: {labels[cell % len(labels)]} has both {given[at]:.10g} and"
+            f" {wide.take(cell):.10g} for {days[row]}. Keep one."
         )
     return pd.DataFrame(wide, index=pd.DatetimeIndex(dates).as_unit("ns"), columns=labels)

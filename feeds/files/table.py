@@ -78,7 +78,7 @@ def find_header(rows: Sequence[Row], vocabulary: Vocabulary) -> Header:
         best = max((row for row in candidates if not row.dates), key=lambda row: row.known, default=None)
         if best and best.known:
             return Header(best.at, best.at + 1)
-        if record and candidates and candidates[-1].filled > 2 and not candidates[-1].dates:
+        if record and candidates and len(rows[candidates[-1].at]) > 2 and not candidates[-1].dates:
             return Header(candidates[-1].at, record)  # symbols above a table of flags or weights
         return Header(None, candidates[0].at if candidates else record)
     # The labels of a wide table mean nothing to us, so they are known by filling the last row above the data.
@@ -146,8 +146,13 @@ def table_from_frame(source: str, name: str, frame: pd.DataFrame) -> Table:
     """The index counts as columns too, and each level of the column labels as a header row."""
     levels = frame.columns.nlevels
     index = [] if isinstance(frame.index, pd.RangeIndex) else range(frame.index.nlevels)
-    series: list[pd.Series | pd.Index] = [frame.index.get_level_values(level) for level in index]
-    series += [values for _, values in frame.items()]
+    series = [frame.index.get_level_values(level) for level in index]
+    columns = [_from_pandas(values) for values in series]
+    if (frame.dtypes == np.float64).all():  # a wide table, for which a Series for each column would be slow
+        block = np.ascontiguousarray(frame.to_numpy().T)
+        columns += [pa.chunked_array([pa.array(values, from_pandas=True)]) for values in block]
+    else:
+        columns += [_from_pandas(values) for _, values in frame.items()]
     rows = [
         [
             _as_text(label)
@@ -156,7 +161,7 @@ def table_from_frame(source: str, name: str, frame: pd.DataFrame) -> Table:
         for level in range(levels)
     ]
     rows.sort(key=lambda row: -sum(bool(role_of(label)) for label in row))
-    return Table(source, name, [_from_pandas(values) for values in series], rows[0], rows[1:], in_levels=levels > 1)
+    return Table(source, name, columns, rows[0], rows[1:], in_levels=levels > 1)
 
 
 def _continues_header(row: Row) -> bool:

@@ -59,3 +59,9 @@ def test_few_rows_that_span_a_huge_panel(stocks, unit):
     dates = np.datetime64("1960-01-01") + np.arange(stocks)
     with pytest.raises(InputError, match=unit):
         load_panel(pd.DataFrame({"date": dates, "symbol": [f"S{n}" for n in range(stocks)], "close": 1.0}))
+
+
+def test_few_rows_that_would_fill_the_memory_with_blanks():
+    dates = np.datetime64("1980-01-01") + np.arange(9000)
+    with pytest.raises(InputError, match="9,000 rows are spread over"):
+        load_panel(pd.DataFrame({"date": dates, "symbol": [f"S{n}" for n in range(9000)], "close": 1.0}))

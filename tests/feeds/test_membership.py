@@ -2,6 +2,7 @@ import pandas as pd
 import pytest
 
 from clusterpick.feeds import load_panel
+from clusterpick.feeds.load import with_lists
 from clusterpick.support import InputError
 from tests.kit.prices import details, found, make_bars, written
 
@@ -23,6 +24,13 @@ def days_in(panel):
         "000001,2020-01-08,2020-01-14\n600519,2020-01-13,\n",
         'date,tickers\n2020-01-08,1\n2020-01-13,"000001,600519"\n2020-01-14,600519\n',
         "trade_date,con_code,weight\n20200108,1,9\n20200113,1,5\n20200113,600519,5\n20200114,600519,9\n",
+        "Enddt,Stkcd,Weight\n20200108,1,9\n20200108,600519,0\n20200113,1,5\n20200113,600519,5\n20200114,600519,9\n",
+        "Stichtag,code\n2020-01-08,1\n2020-01-13,1\n2020-01-13,600519\n2020-01-14,600519\n",
+        "EndDate,code\n2020-01-08,1\n2020-01-13,1\n2020-01-13,600519\n2020-01-14,600519\n",
+        "date,code,in_csi300\n20200108,1,1\n20200108,600519,0\n20200113,600519,1\n20200114,1,0\n",
+        "date,000001,600519\n2020-01-08,1,0\n2020-01-13,1,1\n2020-01-14,0,1\n",
+        ",000001.SZ,600519.SH\n2020-01-08,1.0,\n2020-01-13,0.4,0.6\n2020-01-14,,1.0\n",
+        "SZ000001\t2020-01-08\t2020-01-10\nSZ000001\t2020-01-11\t2020-01-14\nSH600519\t2020-01-13\t2099-12-31\n",
     ],
 )
 def test_a_member_from_start_until_before_end(text, tmp_path):
@@ -43,6 +51,32 @@ def test_overlapping_and_recurring_spells():
     panel = load_panel(BARS, members=pd.DataFrame(spells, columns=["symbol", "start", "end"]))
     assert days_in(panel) == ["xxxx....xx", "xx........"]
     assert found(panel, "overlap") == [("", "000001.SZ", "note")]
+
+
+def test_one_day_out_of_a_daily_list_is_not_joined_over():
+    flags = BARS[["date", "symbol"]].assign(member=BARS.index != 4)
+    assert days_in(load_panel(BARS, members=flags)) == ["xx.xxxxxxx", "xxxxxxxxxx"]
+
+
+def test_one_of_several_indices(tmp_path):
+    members = written(tmp_path, "Indexcd,Stkcd\n000300,600519\n000905,000001\n")
+    with pytest.raises(InputError, match=r"several indices.*--where 'Indexcd=000300'"):
+        load_panel(BARS, members=members)
+    assert days_in(load_panel(BARS, members=members, where="Indexcd=000300")) == ["..........", "xxxxxxxxxx"]
+
+
+def test_a_funds_holdings_in_another_spelling(tmp_path):
+    text = "Ticker,Asset Class,Weight (%)\nBRKB,Equity,60\nAAA,Equity,39\nUSD,Cash,1\n\nAn invented notice.\n"
+    panel = load_panel(make_bars(["AAA.O", "BRK.B", "USD"]), members=written(tmp_path, text))
+    assert list(panel.member[-1]) == [True, True, False]
+
+
+def test_lists_beside_a_ready_panel():
+    lists = {"members": pd.DataFrame({"symbol": ["600519"], "start": "2020-01-13", "end": None})}
+    lists["sectors"] = pd.Series({"600519": "Drinks"})
+    panel, expected = with_lists(load_panel(BARS), **lists), load_panel(BARS, **lists)
+    assert (panel.fingerprint, panel.dated_membership) == (expected.fingerprint, True)
+    pd.testing.assert_frame_equal(panel.findings, expected.findings)
 
 
 def test_members_without_prices_are_counted(tmp_path):

@@ -1,0 +1,69 @@
+"""Where one panel mixes exchanges, the sessions on which a stock's own exchange was shut.
+
+The panel's sessions are those of all its exchanges together. A stock must not count as suspended on the others' days.
+"""
+
+import re
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+
+from ..support.arrays import Flags, Integers
+from .panel import Panel
+
+_RECENT_SESSIONS = 30  # enough to show which weekdays an exchange keeps
+_LONGEST_CLOSURE = 10  # sessions
+_FRIDAY_TO_SUNDAY = (4, 5, 6)
+_SAME_EXCHANGE = {"SZ": "SH", "BJ": "SH", **dict.fromkeys(("A", "B", "C", "K", "N", "O", "OQ"), "")}
+
+
+def open_sessions(panel: Panel, window: slice) -> Integers:
+    """For each stock, on how many sessions of `window` its exchange was open. No later session is looked at."""
+    shut = _shut(panel, window)
+    length = len(panel.dates[window])
+    return np.full(len(panel.symbols), length) if shut is None else length - shut.sum(axis=0)
+
+
+def traded_when_last_open(panel: Panel, session: int) -> Flags:
+    """Whether each stock traded on `session`, or on the last one before it if its exchange was shut."""
+    window = slice(max(session - _LONGEST_CLOSURE, 0), session + 1)
+    shut = _shut(panel, window)
+    if shut is None:
+        return np.asarray(panel.traded[session])
+    last_open = session - shut[::-1].argmin(axis=0)
+    return np.asarray(panel.traded[last_open, np.arange(len(panel.symbols))])
+
+
+def _shut(panel: Panel, window: slice) -> Flags | None:
+    """(sessions, stocks), or None where all stocks keep one calendar.
+
+    Stocks of one exchange have the same suffix and the same weekend. It is shut on that weekend, and on a session
+    on which none of them has a bar, provided that there are several.
+    """
+    first = max(min(window.start, window.stop - _RECENT_SESSIONS), 0)
+    seen = slice(first, window.stop)
+    traded = panel.traded[seen]
+    weekdays = (panel.dates.to_numpy()[seen].astype("datetime64[D]").view(np.int64) + 3) % 7
+    active = traded.sum(axis=0, dtype=np.int32) > len(traded) / 2
+    shut = np.zeros(traded.shape, bool)
+    exchange = _exchanges(tuple(panel.symbols.tolist()))
+    for weekday in _FRIDAY_TO_SUNDAY:
+        days = weekdays == weekday
+        rests = active & ~traded[days].any(axis=0) & (days.sum() >= (4 if weekday == 4 else 1))
+        shut[np.ix_(days, rests)] = True
+        exchange = 2 * exchange + rests
+    if not shut.any() and exchange.min(initial=0) == exchange.max(initial=0):
+        return None
+    for each in np.unique(exchange):
+        stocks = exchange == each
+        if np.count_nonzero(stocks & active) > 1:
+            shut[np.ix_(np.isnan(panel.close[seen][:, stocks]).all(axis=1), stocks)] = True
+    return shut[window.start - first :]
+
+
+@lru_cache(maxsize=8)
+def _exchanges(symbols: tuple[str, ...]) -> Integers:
+    """A number for each symbol's exchange, from 0."""
+    suffixes = (found[1] if (found := re.search(r"\.([A-Z]{1,3})$", symbol)) else "" for symbol in symbols)
+    return pd.factorize(pd.Index([_SAME_EXCHANGE.get(suffix, suffix) for suffix in suffixes]))[0]
