@@ -8,14 +8,14 @@ from ..feeds.panel import Panel
 from ..reports.description import Description, describe
 from ..reports.labels import labels_text
 from ..signals.fitting import describe_compute
-from ..signals.settings import SignalSettings
+from ..signals.model_settings import ModelSettings
 from ..support.workers import run_job
 from .console import say
 from .settings import repeatable
 
 
 def describe_command(
-    command: str, panel: Panel, settings: MarketSettings, fitting: SignalSettings | None = None
+    command: str, panel: Panel, settings: MarketSettings, fitting: ModelSettings | None = None
 ) -> Description:
     """Describe what `command` makes from `panel` under `settings`.
 
@@ -24,7 +24,9 @@ def describe_command(
     """
     last = getattr(settings, "as_of", None) or getattr(settings, "end", None)
     description = describe(panel, settings, repeatable(settings), command=command, last=last)
-    return replace(description, **run_job(describe_compute, fitting or settings))
+    model = fitting or settings
+    assert isinstance(model, ModelSettings)
+    return replace(description, **run_job(describe_compute, model))
 
 
 def show_labels(labels: Mapping[str, str]) -> None:

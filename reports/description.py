@@ -64,7 +64,8 @@ class Description:
         if "labels" not in manifest:
             manifest = _upgrade_format_1(manifest)
         saved = {item.name: manifest[item.name] for item in fields(cls) if item.name in manifest}
-        return cls(**saved | {"verified": tuple(saved.get("verified", ()))})
+        saved["verified"] = tuple(saved.get("verified", ()))
+        return cls(**saved)
 
 
 def describe(

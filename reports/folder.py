@@ -51,7 +51,9 @@ def load_run(folder: Path | str) -> Run:
     is_old = is_format_1(manifest)
     saved = [name for name in table_names(Run) if not (is_old and name in NEW_IN_FORMAT_2)]
     with refusing_damage(folder, "backtest"):
-        tables = {name: read_csv(folder / table_path(name), text=_TEXT, dates=("date", "as_of")) for name in saved}
+        tables: dict[str, Any] = {
+            name: read_csv(folder / table_path(name), text=_TEXT, dates=("date", "as_of")) for name in saved
+        }
         tables["returns"] = tables["returns"].set_index("date")
         if is_old:
             tables = upgrade_run(tables, manifest["trading"]["direction"])
@@ -87,11 +89,13 @@ def compare_runs(runs: Iterable[Run | Path | str] | Mapping[str, Run | Path | st
 
     A dict names the runs. Otherwise a folder goes by its own name, and a `Run` by its number.
     """
-    if not isinstance(runs, Mapping):
-        runs = list(runs)
-        names = ["run" if isinstance(run, Run) else Path(run).resolve().name for run in runs]
-        runs = dict(zip(numbered(names), runs, strict=True))
-    return side_by_side({name: run if isinstance(run, Run) else load_run(run) for name, run in runs.items()})
+    if isinstance(runs, Mapping):
+        names, given = [str(name) for name in runs], list(runs.values())
+    else:
+        given = list(runs)
+        names = numbered(["run" if isinstance(run, Run) else Path(run).resolve().name for run in given])
+    loaded = [run if isinstance(run, Run) else load_run(run) for run in given]
+    return side_by_side(dict(zip(names, loaded, strict=True)))
 
 
 def _sheets_of(run: Run, book: str | None) -> list[str]:

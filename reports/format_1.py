@@ -56,4 +56,4 @@ def _pool_members(signals: pd.DataFrame, thresholds: np.ndarray, direction: str)
         for threshold in thresholds
         for side, chosen in (("buy", appeal > threshold), ("sell", appeal < -threshold))
     ]
-    return pd.concat(pools, ignore_index=True)[list(NEW_IN_FORMAT_2["pool_members"])]
+    return pd.DataFrame(pd.concat(pools, ignore_index=True), columns=list(NEW_IN_FORMAT_2["pool_members"]))

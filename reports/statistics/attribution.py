@@ -34,7 +34,7 @@ def attribute(grid: PeriodGrid, accounts: Accounts) -> pd.DataFrame:
     )
 
     def share(money: Floats) -> Floats:
-        return np.nan_to_num(np.add.reduceat(money, grid.starts) / accounts.opening[grid.starts])
+        return np.asarray(np.nan_to_num(np.add.reduceat(money, grid.starts) / accounts.opening[grid.starts]))
 
     missed = np.where(accounts.against_index, (1 - invested) * index, grid.compound(accounts.cash_rate)[:, None])
     excess = grid.compound(accounts.returns) - grid.compound(accounts.benchmarks)
@@ -50,12 +50,12 @@ def attribute(grid: PeriodGrid, accounts: Accounts) -> pd.DataFrame:
 
 def name_causes(attribution: pd.DataFrame, accounts: Accounts) -> pd.DataFrame:
     """book, sentence: each book's mean excess return a period, and the largest parts of it."""
-    means = attribution.drop(columns="as_of").groupby("book", sort=False).mean().to_dict("index")
+    means = attribution.drop(columns="as_of").groupby("book", sort=False).mean().T
     sentences = [_sentence(book.name, book.benchmark, means[book.name]) for book in accounts.books]
     return pd.DataFrame({"book": accounts.names, "sentence": sentences})
 
 
-def _sentence(book: str, benchmark: str, means: dict[str, float]) -> str:
+def _sentence(book: str, benchmark: str, means: pd.Series) -> str:
     excess, against = means["excess"], "the index" if benchmark == "index" else "cash"
     if abs(excess) < _SLIGHT:
         return f"In the average period, {book} was level with {against}."

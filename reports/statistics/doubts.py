@@ -47,7 +47,8 @@ def doubtful_effects(grid: PeriodGrid, accounts: Accounts, result: BacktestResul
     names = pd.Index([*accounts.names, EQUAL_WEIGHT])
     table = found[near].iloc[np.tile(np.arange(len(day)), len(names))]
     table = table.assign(book=names.repeat(len(day)), profit=profit, effect=effect, later_effect=later_effect)
-    return table.loc[(table["effect"] != 0) | (table["later_effect"] != 0), _COLUMNS].reset_index(drop=True)
+    touched: pd.DataFrame = table.loc[(effect != 0) | (later_effect != 0), _COLUMNS]
+    return touched.reset_index(drop=True)
 
 
 def unknown_worth(grid: PeriodGrid) -> tuple[Integers, Integers]:

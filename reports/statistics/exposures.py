@@ -50,8 +50,8 @@ def measure_exposures(grid: PeriodGrid, accounts: Accounts) -> pd.DataFrame:
         specific = excess - earned.sum(axis=1, keepdims=True)
         figures.append(np.dstack([[exposure, benchmark, earned], [unmeasured, unmeasured, specific]]))
     exposure, benchmark, earned = np.stack(figures, axis=1).reshape(3, -1)
-    book, period, factor = np.indices((len(accounts.books), len(returns), len(factors))).reshape(3, -1)
-    keys = {"book": accounts.names.take(book), "as_of": grid.as_of.take(period)}
+    number, period, factor = np.indices((len(accounts.books), len(returns), len(factors))).reshape(3, -1)
+    keys = {"book": accounts.names.take(number), "as_of": grid.as_of.take(period)}
     keys |= {"factor": factors.take(factor), "sector": names.take(factor)}
     return pd.DataFrame({**keys, "exposure": exposure, "benchmark": benchmark, "earned": earned}, copy=False)
 
@@ -73,12 +73,14 @@ def stock_traits(grid: PeriodGrid) -> tuple[Floats, Floats]:
     in_market = all_known & panel.member[seen]
     market = np.einsum("ts,ts->t", all_moves, in_market) / np.maximum(in_market.sum(axis=1), 1)
 
-    prices, moves, known = (each.take(grid.columns, axis=1) for each in (all_prices, all_moves, all_known))
+    prices, moves = all_prices.take(grid.columns, axis=1), all_moves.take(grid.columns, axis=1)
+    known = all_known.take(grid.columns, axis=1)
     money = (panel.close[seen] * panel.volume[seen]).take(grid.columns, axis=1)
     has_money = money > 0
     market = known * market[:, None]
     move, index, product, square = _trailing_means([moves, market, moves * market, market**2], known, today, _YEAR)
-    beta = growth_between(square - index**2 - 1e-14, product - move * index)
+    variance = square - index**2
+    beta = (product - move * index) / np.where(variance > 1e-14, variance, np.nan)
     move, square = _trailing_means([moves, moves**2], known, today, _QUARTER)
     volatility = np.sqrt(np.maximum(square - move**2, 0))
     liquidity = np.log(_trailing_means([np.where(has_money, money, 0)], has_money, today, _QUARTER)[0])

@@ -30,7 +30,7 @@ def unaffordable_picks(result: BacktestResult) -> pd.DataFrame:
         for target in (target for target in targets if target.unaffordable):
             weights = dict(zip(target.symbols.tolist(), target.weights.tolist(), strict=True))
             rows += [(book, target.as_of, symbol, weights[symbol]) for symbol in target.unaffordable]
-    kinds = {"book": str, "as_of": "datetime64[ns]", "symbol": str, "weight": float}
+    kinds = {"book": "str", "as_of": "datetime64[ns]", "symbol": "str", "weight": "float64"}
     return pd.DataFrame(rows, columns=list(kinds)).astype(kinds)
 
 

@@ -74,7 +74,7 @@ def _add_up(profits: pd.DataFrame, grid: PeriodGrid, group: Integers, groups: pd
     period = grid.period_of(profits["as_of"], from_the_close=True)
     cell, cells = pd.factorize(np.ravel_multi_index((book, period, group), shape), sort=True)
     book, period, group = np.unravel_index(cells, shape)
-    keys = {"book": books.take(book), "as_of": grid.as_of.take(period), groups.name: groups.take(group)}
+    keys = {"book": books.take(book), "as_of": grid.as_of.take(period), str(groups.name): groups.take(group)}
     sums = {name: np.bincount(cell, profits[name]) for name in ("profit", "costs")}
     return pd.DataFrame({**keys, **sums}, copy=False)
 
@@ -98,4 +98,6 @@ def _marks(grid: PeriodGrid, symbols: pd.Index) -> Floats:
 def _final_worth(positions: pd.DataFrame, book: str, symbols: pd.Index) -> Floats:
     """The account's own last marks, so that profits add up to its gain even if the prices were restated since."""
     own = positions[positions["book"] == book]
-    return np.bincount(symbols.get_indexer(pd.Index(own["symbol"])), own["value"].to_numpy(float), len(symbols))
+    worth = np.zeros(len(symbols))
+    worth[symbols.get_indexer(pd.Index(own["symbol"]))] = own["value"].to_numpy(float)
+    return worth

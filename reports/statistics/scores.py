@@ -68,8 +68,8 @@ def too_good(ic: pd.DataFrame, stocks: float, overlaps: Sequence[int]) -> tuple[
     suspect = means[(means.abs() >= _TOO_GOOD_IC) & (means.abs() >= _TOO_GOOD_ERRORS * errors)]
     if suspect.empty:
         return None
-    horizon = suspect.abs().idxmax()
-    return str(horizon), float(suspect[horizon])
+    horizon = str(suspect.abs().idxmax())
+    return horizon, float(suspect[horizon])
 
 
 def returns_by_quantile(grid: PeriodGrid, seed: int) -> pd.DataFrame:

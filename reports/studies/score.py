@@ -96,7 +96,7 @@ def study_score(
         ic[name] = pd.Series(correlation(ranks[known], centred_ranks(neutral)))
         quantile_returns[name] = pd.DataFrame(means_by(quantile[known], neutral, quantiles)).mean()
         earned = np.nansum(weights[known] * later, axis=1)
-        factor_returns[name] = pd.Series(earned).where(counted[known].any(axis=1))
+        factor_returns[name] = pd.Series(np.where(counted[known].any(axis=1), earned, np.nan))
 
     def by_date(columns: dict[str, pd.Series]) -> pd.DataFrame:
         return pd.DataFrame(columns).reindex(range(len(rows))).set_axis(panel.dates[rows].rename("date"))

@@ -91,8 +91,8 @@ def sweep_settings(
     cost_of_trading = (summary["costs"] / (2 * summary["turnover"])).fillna(0)
     choices = choose_on_the_past(returns[held], benchmarks[held], as_of, cost_of_trading)
 
-    for variant in (*grid.signals, *grid.trading):
-        description = description.labelled(option_labels(dict(variant.settings)))
+    for settings in [*(each.settings for each in grid.signals), *terms]:
+        description = description.labelled(option_labels(dict(settings)))
     for books in reversed(traded):
         description = description.labelled(books.labels)
     periods = pd.DataFrame(excess, as_of).rename(columns=str).reset_index()
