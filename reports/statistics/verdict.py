@@ -16,8 +16,7 @@ def verdict(summary: pd.DataFrame, *, traded: bool, frictionless: bool) -> str:
     if not traded:
         outcome = "every book stayed in cash"
     elif held.empty:
-        behind = (summary["mean_excess"] < 0).sum()
-        outcome = f"before costs the stocks to sell lagged the index in {behind} of {counted(len(summary), 'book')}"
+        outcome = f"before costs {_lagging(summary)}"
     else:
         outcome = f"{'without' if frictionless else 'after'} costs {_standing(held)}"
     if periods < FEWEST_PERIODS:
@@ -58,18 +57,25 @@ def mood(summary: pd.DataFrame) -> str:
     return "lost" if summary["p_value"].notna().all() and _lost(summary) else "undecided"
 
 
+def _lagging(books: pd.DataFrame) -> str:
+    behind = int((books["mean_excess"] < 0).sum())
+    if len(books) == 1:
+        return f"{books['book'].iloc[0]} {'lagged' if behind else 'did not lag'} the index"
+    return f"{behind} of the {len(books)} books of stocks to avoid lagged the index"
+
+
 def _standing(held: pd.DataFrame) -> str:
     best, ahead = best_first(held).iloc[0], int((held["excess_return"] > 0).sum())
     benchmarks = set(held["benchmark"])
     against = "the equal-weight index" if benchmarks == {"index"} else "cash"
     if len(benchmarks) > 1:
-        against = "their benchmarks"
+        against = "their benchmarks" if 1 < ahead < len(held) else "its benchmark"
     verb = "beat" if ahead else "lost to" if best["excess_return"] < 0 else "did not beat"
     if len(held) == 1:
         return f"{best['book']} {verb} {against} (it {_result(best)})"
     kinds = set(held["kind"])
     books = f"{len(held)} {kinds.pop()} books" if len(kinds) == 1 else f"{len(held)} books"
-    which = f"{ahead} of the {books}" if 0 < ahead < len(held) else f"the {books} all"
+    which = f"{ahead} of the {books}" if 0 < ahead < len(held) else f"each of the {books}"
     return f"{which} {verb} {against} (the best, {best['book']}, {_result(best)})"
 
 

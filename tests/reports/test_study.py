@@ -49,7 +49,7 @@ def test_a_planted_effect_is_found_in_every_book_and_lost_by_reversal(trending, 
 
     backwards = study(*trending, thresholds="0.02,0.05", direction="reversal")
     assert (backwards.summary["p_value"] > 0.9).all()
-    assert "the 2 buy books all lost to the equal-weight index" in backwards.verdict
+    assert "each of the 2 buy books lost to the equal-weight index" in backwards.verdict
 
 
 def test_costs_and_idle_cash_do_not_make_a_sell_book_lag():

@@ -153,7 +153,7 @@ def summary(*books):
         ([("buy", 0.3, 0.2), ("tilt", 0.1, 0.01)], "the lead of tilt_1 is unlikely to be luck (p = 0.010"),
         ([("buy", -0.1, 0.9), ("sell", -0.2, 0.01)], "with no lead beyond luck, though the lag of sell_1 is unlikely"),
         ([("buy", -0.1, 0.04)], "no sign of an edge"),
-        ([("sell", -0.2, 0.0001)], "lagged the index in 1 of 1 book, and the lag of sell_0 is unlikely to be luck"),
+        ([("sell", -0.2, 0.0001)], "sell_0 lagged the index, and the lag of sell_0 is unlikely to be luck"),
         ([("buy", 0.1, 0.5), ("long_short", 0.2, 0.5)], "long_short_1, returned +20.00% against +0.00% for cash"),
     ],
 )
