@@ -34,4 +34,4 @@ def _five_sheets(name: str, sessions: int, folder: Path) -> Ratio:
     seconds = best_of(ours, repeats=1)
     plain = best_of(lambda: draw_sheets(books, index, folder), repeats=1)
     note = "our workers' start-up and imports included"
-    return Ratio(f"Five tear-sheets, {name}", "five quantstats calls in a row", seconds, plain, 1.7, note)
+    return Ratio(f"Five tear-sheets, {name}", "five quantstats calls in a row", seconds, plain, 2, note)

@@ -7,7 +7,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from ..tables import RunTables, table_path
-from .charts import Chart, line_chart
+from .charts import Chart, heat_chart, line_chart
 from .kit import Columns, capital, columns_table, number_format, render, signed
 from .packing import latest_that_fit, pack, positions
 from .stocks import cluster_names
@@ -70,11 +70,11 @@ def cause_charts(run: RunTables) -> dict[str, list[Chart]]:
     exposures = run.exposures.dropna(subset="exposure")
     is_sector = exposures["factor"] == "sector"
     for book, lines in _by_book(exposures[~is_sector], "factor").items():
-        title = "Exposure less the benchmark's: market beta, and styles in standard deviations"
+        title = "Exposure to the market and to styles, less the benchmark's"
         charts[book].append(line_chart(lines.rename(columns=capital), title, zero=True))
     for book, lines in _by_book(exposures[is_sector], "sector").items():
         lines = lines.fillna(0).rename(columns={"": "No sector"})
-        charts[book].append(line_chart(lines, "Weight in each sector, less the benchmark's", unit="%", zero=True))
+        charts[book].append(heat_chart(lines, "Weight in each sector, less the benchmark's"))
     return charts
 
 
@@ -119,6 +119,7 @@ def _page_data(run: RunTables, books: pd.Index, shown: pd.DatetimeIndex, signals
     """What ``causes.js`` draws from. Books, periods, symbols and sectors travel as their positions in lists."""
     holdings = run.holdings.assign(as_of=signals[signals.searchsorted(run.holdings["date"]) - 1])
     holdings = holdings[holdings["as_of"].isin(shown)]
+    parts = run.attribution[run.attribution["as_of"].isin(shown)]
     symbols = pd.Index(["", *run.stocks["symbol"]]).unique()
     sectors = pd.Index(run.sector_profits["sector"].unique())
     cluster_codes, clusters = pd.factorize(cluster_names(run.cluster_profits, run.clusters))
@@ -134,6 +135,12 @@ def _page_data(run: RunTables, books: pd.Index, shown: pd.DatetimeIndex, signals
             key=positions(holdings["symbol"], symbols),
             shares=holdings["shares"],
             weight=(_WEIGHT_STEPS * holdings["weight"].astype(float)).round(),
+        ),
+        "partNames": _PARTS,
+        "parts": pack(
+            book=positions(parts["book"], books),
+            period=positions(parts["as_of"], shown),
+            **{part: parts[part] for part in _PARTS},
         ),
         "byStock": _pack_profits(run.profits, positions(run.profits["symbol"], symbols), books, shown),
         "bySector": _pack_profits(run.sector_profits, positions(run.sector_profits["sector"], sectors), books, shown),

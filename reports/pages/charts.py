@@ -15,6 +15,7 @@ from .kit import plain, render
 PALETTE = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#9b59b6", "#56b4e9", "#8c6d31", "#e377c2", "#7f9f1f")
 REFERENCE_COLOURS = ("#1f2937", "#8b95a5")
 FONT = {"family": "system-ui, -apple-system, Segoe UI, Roboto, Noto Sans, sans-serif", "size": 12, "color": "#5b6675"}
+LOW_TO_HIGH = [[0, "#d55e00"], [0.5, "#f5f7fa"], [1, "#0072b2"]]
 _FEW_POINTS = 16
 _MOST_LINES_IN_ONE_LABEL = 12
 _DIGITS_KEPT = 6
@@ -101,6 +102,22 @@ def bar_chart(
     return Chart(title, traces, _layout(bars, unit, x_label, legend=len(traces) > 1), _positions(bars.index))
 
 
+def heat_chart(cells: pd.DataFrame, title: str) -> Chart:
+    """Fractions over time, in a band for each column: blue above zero and orange below."""
+    trace = {
+        "type": "heatmap",
+        "y": _positions(cells.columns.astype(str)),
+        "z": [_numbers(column) for column in cells.to_numpy(float).T],
+        "zmid": 0,
+        "colorscale": LOW_TO_HIGH,
+        "colorbar": {"thickness": 10, "outlinewidth": 0, "tickformat": "+.1~%"},
+        "hovertemplate": "%{y}<br>%{x}: %{z:.2%}<extra></extra>",
+    }
+    layout = _layout(cells, unit="", x_label="", legend=False) | {"hovermode": "closest"}
+    layout["yaxis"] = {"type": "category", "autorange": "reversed", "automargin": True, "tickfont": {"size": 10}}
+    return Chart(title, [trace], layout, _positions(cells.index))
+
+
 def _layout(values: pd.DataFrame, unit: str, x_label: str, legend: bool) -> dict[str, Any]:
     x_axis = {"showgrid": False, "automargin": True, "linecolor": "#b9c1cc", "title": {"text": chart_text(x_label)}}
     if isinstance(values.index, pd.DatetimeIndex):
@@ -118,6 +135,7 @@ def _layout(values: pd.DataFrame, unit: str, x_label: str, legend: bool) -> dict
         "xaxis": x_axis,
         "yaxis": y_axis,
         "hovermode": "x unified" if len(values.columns) <= _MOST_LINES_IN_ONE_LABEL else "closest",
+        "hoverdistance": -1,  # the nearest date answers, however far apart the dates are
         "hoverlabel": {"namelength": -1},
         "showlegend": legend,
         "legend": {"orientation": "h", "x": 0, "y": 0, "yref": "container", "yanchor": "bottom"},

@@ -15,12 +15,7 @@ from .stocks import colour_limit, market_map, size_charts
 
 
 def run_figures(run: RunTables, book: str | None = None, as_of: date | str | None = None) -> dict[str, Any]:
-    """`plotly.graph_objects.Figure` objects by name. A figure whose table the run lacks is left out.
-
-    The names are ``growth``, ``lead``, ``drawdown``, ``attribution``, ``exposures``, ``sectors``, ``ic``,
-    ``quantiles``, ``buy_pools``, ``sell_pools`` and ``map``. `book` defaults to the best. The map is of the last
-    signal on or before `as_of`, which defaults to the end of the run.
-    """
+    """`plotly.graph_objects.Figure` objects by name, as `Run.figures` describes them."""
     book = book or run.best_book
     if book not in set(run.summary["book"]):
         raise InputError(f"This run has no book {book!r}. Choose one of {', '.join(run.summary['book'])}.")

@@ -8,13 +8,12 @@ import pandas as pd
 from markupsafe import Markup
 
 from ..description import Description
-from .charts import FONT, Chart, bar_chart, chart_text, line_chart
+from .charts import FONT, LOW_TO_HIGH, Chart, bar_chart, chart_text, line_chart
 from .heading import ScoreWords, score_words
 from .kit import capital, render, table, whole
 from .packing import latest_that_fit, pack, positions
 
 _FEW_REBALANCES = 3
-_MAP_COLOURS = [[0, "#d55e00"], [0.5, "#f5f7fa"], [1, "#0072b2"]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +60,7 @@ def level_name(thresholds: pd.Series) -> str:
 def cluster_names(rows: pd.DataFrame, clusters: pd.DataFrame) -> pd.Series:
     """The name of the `cluster` of each of `rows` at its `as_of`, or else its number. -1 stands for no cluster."""
     numbers, distinct = pd.factorize(rows["cluster"])
-    numbered = pd.Index([f"Cluster {number}" if number >= 0 else "None" for number in distinct], dtype=str)
+    numbered = pd.Index([f"Cluster {number}" if number >= 0 else "Not ranked" for number in distinct], dtype=str)
     names = pd.Series(numbered.take(numbers), rows.index)
     if clusters.empty or rows.empty:
         return names
@@ -97,7 +96,7 @@ def market_map(signals: pd.DataFrame, clusters: pd.DataFrame, words: ScoreWords,
         "tiling": {"pad": 2},
         "marker": {
             "colors": [0] * len(frames) + signals["score"].fillna(0).tolist(),
-            "colorscale": _MAP_COLOURS,
+            "colorscale": LOW_TO_HIGH,
             "cmin": -limit,
             "cmax": limit,
             "pad": {"t": 0, "l": 0, "r": 0, "b": 0},

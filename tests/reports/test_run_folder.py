@@ -2,38 +2,32 @@ import csv
 import json
 import re
 import shutil
-import subprocess
 from dataclasses import fields, replace
 
+import numpy as np
 import pandas as pd
 import pytest
 
-from clusterpick.feeds import simulate_market
 from clusterpick.reports import Run, load_run, redraw_run, write_run
+from clusterpick.reports.description import describe
 from clusterpick.reports.pages.overview import draw_overview
-from clusterpick.signals import SignalSettings
+from clusterpick.strategies import TradingSettings
 from clusterpick.support import InputError
+from tests.kit.pages import odd_market, read_page, without_scripts
 from tests.kit.runs import group_signals, study, table_rows
 from tests.kit.trading import GAP, market, picks
-
-ODD_SYMBOLS = ["../x", "000001", "</script><script>document.title='ran'</script>", "=1+1", "NA", "{{7*7}}", "贵州茅台"]
 
 
 @pytest.fixture(scope="module")
 def run():
-    panel = simulate_market(21, "2020-01-01", "2020-04-15", groups=4)
-    symbols = pd.Index(sorted([*ODD_SYMBOLS, *panel.symbols[7:]]))
-    jumps = pd.DataFrame({"date": panel.dates[40], "symbol": symbols, "kind": "jump", "detail": "-<b>9%</b>"})
-    general = pd.DataFrame([{"date": pd.NaT, "symbol": "", "kind": "unadjusted", "detail": "No adjusted close."}])
-    findings = pd.concat([jumps, general], ignore_index=True).assign(severity="doubtful")
-    sectors = ("<img src=x>" + panel.sectors).set_axis(symbols)
-    panel = replace(panel, symbols=symbols, sectors=sectors, findings=findings, dated_membership=False)
-    elbow = pd.DataFrame({"as_of": panel.dates[20], "clusters": [2, 4, 8], "sse": [9.0, 3.0, 2.0]})
-    extras = {"index": pd.Series(range(100, 100 + len(panel.dates)), panel.dates, dtype=float)}
-    signals = [replace(signal, settings=SignalSettings(model="sectors")) for signal in group_signals(panel, every=2)]
-    run = study(panel, signals, thresholds=0.01, frictionless=True, extras=extras)
-    description = replace(run.description, data_hash="abc")
-    return replace(run, description=description, elbow=elbow.assign(chosen=elbow["clusters"] == 4))
+    panel = odd_market(21, groups=4)
+    first, *others = group_signals(panel, every=2)
+    signals = [replace(first, elbow=np.array([[2, 9.0, 0], [4, 3.0, 1], [8, 2.0, 0]])), *others]
+    options = {"model": "sectors", "frictionless": True, "prices": "/home/ann/private/closes.csv"}
+    description = describe(panel, TradingSettings(frictionless=True), options)
+    index = pd.Series(range(100, 100 + len(panel.dates)), panel.dates, dtype=float, name="<i>Wide</i> 50")
+    extras = {"description": replace(description, data_hash="abc"), "index": index}
+    return study(panel, signals, thresholds=0.01, frictionless=True, extras=extras)
 
 
 @pytest.fixture(scope="module")
@@ -49,12 +43,7 @@ def folder(written, tmp_path):
 
 
 def page(folder, name="index.html"):
-    """A file's text, less the copy of plotly that a page holds."""
-    return without_plotly((folder / name).read_text(encoding="utf-8"))
-
-
-def without_plotly(text):
-    return re.sub(r'<script id="plotly">.*?</script>', "", text, flags=re.DOTALL)
+    return read_page(folder / name)
 
 
 def test_the_files_have_their_documented_columns(written, run):
@@ -88,7 +77,7 @@ def test_the_pages_are_drawn_again_from_the_folder_alone(folder, written):
     shutil.rmtree(folder / "tearsheets")
     redraw_run(folder, jobs=1)
     for name in ("index.html", "tearsheets/buy_0.01.html"):
-        assert page(folder, name) == page(written, name)
+        assert (folder / name).read_bytes() == (written / name).read_bytes()
 
 
 def test_another_books_sheets_join_the_run(folder):
@@ -125,7 +114,12 @@ def test_the_overview_shows_the_papers_table_and_the_published_index(written, ru
     rows = table_rows(page(written))
     assert rows["To buy"] == [f"{(1 + run.returns['buy_0.01']).prod():.4f}"]
     assert rows["Average (equal weight)"] == [f"{(1 + run.returns['equal_weight']).prod():.4f}"]
-    assert rows["Published index"] == [f"{175 / 120:.4f}"]
+    assert rows["<i>Wide</i> 50"] == [f"{175 / 120:.4f}"]
+    against = table_rows(page(written).partition("<h3>Against &lt;i&gt;Wide")[2])
+    index = 1 / np.arange(120, 175)
+    assert against["Book"][:4] == ["Total return", "Return of <i>Wide</i> 50", "Difference", "Beta"]
+    beta = np.polyfit(index, run.returns["buy_0.01"], 1)[0]
+    assert against["buy_0.01"][3] == f"{beta:,.2f}".replace("-", "−")
     assert "Return a year" not in page(written)
     assert "the ring is the elbow" in page(written)
     assert run.verdict in run._repr_html_()
@@ -134,7 +128,7 @@ def test_the_overview_shows_the_papers_table_and_the_published_index(written, ru
 
 def test_users_text_stays_text(written):
     text = page(written)
-    assert "<script>document.title" not in text
+    assert "<script>document.title" not in (written / "index.html").read_text(encoding="utf-8")
     assert "<img" not in text
     assert "<b>9%" not in text
     for path in written.rglob("*.csv"):
@@ -142,22 +136,17 @@ def test_users_text_stays_text(written):
             assert not any(re.match(r"[=+@]|-\D", cell) for cell in row), path
 
 
-def test_a_browser_finds_a_stock_with_its_peers_and_reason(written, run, tmp_path):
-    browser = shutil.which("chromium") or pytest.skip("needs Chromium")
-    latest = run.signals[run.signals["as_of"] == run.signals["as_of"].max()].set_index("symbol")
-    symbol = latest["score"].idxmax()
-    typed = json.dumps(symbol).replace("<", r"\u003c")
-    typing = f"<script>byId('search').value = {typed}; byId('search').dispatchEvent(new Event('input'))</script>"
-    (tmp_path / "page.html").write_text((written / "index.html").read_text(encoding="utf-8") + typing, encoding="utf-8")
-    flags = ["--headless", "--no-sandbox", "--disable-background-networking", f"--user-data-dir={tmp_path}"]
-    command = [browser, *flags, "--dump-dom", (tmp_path / "page.html").as_uri()]
-    drawn = subprocess.run(command, capture_output=True, encoding="utf-8", check=True, timeout=120).stdout
-    card = drawn[drawn.index('<div id="stock"') : drawn.index('<div id="stock-rows"')]
-    assert "is above +1%, so it is in the buy pool" in card
-    peers = set(latest.index[latest["cluster"] == latest["cluster"][symbol]])
-    assert set(table_rows(card)) & set(latest.index) == peers
-    assert "<title>ran" not in drawn
-    assert "<img" not in without_plotly(drawn)
+@pytest.mark.parametrize("name", ["index.html", "tearsheets/buy_0.01.html"])
+def test_a_page_names_files_without_their_folders(written, name):
+    assert "/home/ann" not in (written / name).read_text(encoding="utf-8")
+    assert table_rows(page(written))["prices"] == ["closes.csv"]
+
+
+def test_every_table_of_the_overview_links_to_a_file_of_the_run(written):
+    text = page(written)
+    assert len(re.findall(r'</table></div><p class="source"><a href', text)) == text.count("</table>") > 15
+    for link in re.findall(r'href="([^"#:]+)"', text):
+        assert (written / link).is_file(), link
 
 
 def test_a_run_of_one_day_in_cash_is_written_and_says_so(tmp_path):
@@ -167,7 +156,7 @@ def test_a_run_of_one_day_in_cash_is_written_and_says_so(tmp_path):
     assert "every book stayed in cash" in run.verdict
     assert "Held cash" in page(tmp_path / "run")
     assert "Held cash" in page(tmp_path / "run", "tearsheets/buy_0.5.html")
-    assert without_plotly(draw_overview(load_run(tmp_path / "run"), {"buy_0.5"})) == page(tmp_path / "run")
+    assert without_scripts(draw_overview(load_run(tmp_path / "run"), {"buy_0.5"})) == page(tmp_path / "run")
 
 
 @pytest.mark.filterwarnings("error")
@@ -175,7 +164,7 @@ def test_the_overview_survives_a_bust_and_a_period_without_stocks():
     panel = market({"A": [10, 10, 10, 10, GAP, 10], "B": [10, 10, 40, 40, 40, 40]})
     signals = [picks(panel, 0, "A", "B"), picks(panel, 2), picks(panel, 3, "A", "B")]
     run = study(panel, signals, thresholds=0.5, books="long_short,tilt")
-    text = without_plotly(draw_overview(run, ()))
+    text = without_scripts(draw_overview(run, ()))
     assert run.summary["total_return"][0] == -1
     assert "long_short_0.5 lost its whole account" in text
     assert not re.search(r"\b(nan|inf|None)\b", text)

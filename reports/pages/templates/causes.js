@@ -1,8 +1,8 @@
 // What the chosen book held in the chosen period, and its profit by stock, sector and cluster.
 (async () => {
   const data = JSON.parse(byId("profits").textContent);
-  const packed = [data.holdings, data.byStock, data.bySector, data.byCluster];
-  const [holdings, byStock, bySector, byCluster] = await Promise.all(packed.map(unpack));
+  const packed = [data.holdings, data.byStock, data.bySector, data.byCluster, data.parts];
+  const [holdings, byStock, bySector, byCluster, parts] = await Promise.all(packed.map(unpack));
   const MONEY = [
     { heading: "Profit", field: "profit", format: signedMoney },
     { heading: "Costs", field: "costs", format: amount },
@@ -38,8 +38,13 @@
     return sentences.join(" ");
   }
 
+  function drawParts([period]) {
+    const tile = ([part, name]) => element("div", [element("b", signedPercent(period[part])), name]);
+    byId("period-parts").replaceChildren(...(period ? Object.entries(data.partNames).map(tile) : []));
+  }
+
   function drawGroups(id, rows, heading, names) {
-    for (const row of rows) row.name = names[row.key] || "None";
+    for (const row of rows) row.name = names[row.key] || "No sector";
     byId(id).parentNode.hidden = !rows.length;
     byId(id).replaceChildren(...rowsTable(sortedBy(rows, "profit", false), [{ heading, field: "name" }, ...MONEY]));
   }
@@ -47,6 +52,7 @@
   followControls(["book", "period"], () => {
     const wanted = { period: Number(byId("period").value), book: byId("book").selectedIndex };
     drawStocks(wanted);
+    drawParts(rowsWhere(parts, wanted));
     drawGroups("by-sector", rowsWhere(bySector, wanted), "Sector", data.sectors);
     // Clusters change from one fit to the next, so they have no sum over the run.
     const clusters = wanted.period < 0 ? [] : rowsWhere(byCluster, wanted);

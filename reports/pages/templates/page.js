@@ -8,6 +8,7 @@ const CHART_CONFIG = {
   modeBarButtons: [["zoom2d", "pan2d", "resetScale2d", "toImage"]],
 };
 const PAUSE = 20; // milliseconds between charts
+const LONGEST_WAIT = 1000;
 const changes = new Map(); // charts that wait to be drawn again, with their new traces
 let timer;
 
@@ -22,9 +23,18 @@ function shownPlots() {
   return [...document.querySelectorAll(".plot")].filter((plot) => plot.offsetWidth > 0);
 }
 
+// Starting plotly takes longer than all the rest of the page, so it waits until there is a chart to draw.
+function startPlotly() {
+  const script = document.createElement("script");
+  script.text = document.getElementById("plotly").text;
+  document.head.append(script);
+  script.remove();
+}
+
 function drawNextChart() {
   const plot = shownPlots().find((one) => !one.data || changes.has(one));
   if (!plot) return false;
+  if (!window.Plotly) startPlotly();
   const { data, layout } = readFigure(plot);
   const change = changes.get(plot);
   changes.delete(plot);
@@ -59,4 +69,5 @@ addEventListener("beforeprint", () => {
 addEventListener("afterprint", () => {
   for (const plot of shownPlots()) Plotly.relayout(plot, { width: null, height: null, autosize: true });
 });
-drawCharts();
+// Tables that the page draws itself come first, and ask for the charts when they are done.
+setTimeout(drawCharts, document.querySelector(".controls") ? LONGEST_WAIT : 0);

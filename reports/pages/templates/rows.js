@@ -1,5 +1,6 @@
 // Tables that the page draws from packed columns. Symbols and sectors enter the page only as text nodes.
-const FIRST_ROWS = 100;
+const FIRST_ROWS = 50;
+const LONG_HEADING = 24; // letters
 const byId = (id) => document.getElementById(id);
 
 function element(tag, children = [], properties = {}) {
@@ -84,6 +85,7 @@ function rowsTable(rows, columns, limit = FIRST_ROWS) {
       rows = sortedBy(rows, column.field, descending);
       fill();
     };
+    cell.classList.toggle("wordy", column.heading.length > LONG_HEADING);
     cell.append(column.field ? button(column.heading, sort) : column.heading);
     return cell;
   }

@@ -1,6 +1,7 @@
 // The searchable table of stocks, and the map of the market.
 (async () => {
   const PEERS_SHOWN = 4;
+  const MOST_NAMED_TILES = 1000; // smaller tiles have no room for a name, and fitting names is slow
   const data = JSON.parse(byId("signals").textContent);
   const [signals, members] = await Promise.all([unpack(data.signals), unpack(data.members)]);
   const show = data.fractions ? signedPercent : signedNumber;
@@ -68,7 +69,7 @@
       const place = `${score} number ${1 + scored.filter((other) => other.score > row.score).length} from the top among ${scored.length} stocks`;
       return absent.pool ? `${place}.` : `${place}, and ${reversed}it is ${pool}.`;
     }
-    const bound = `${+(100 * threshold).toPrecision(10)}%`;
+    const bound = data.fractions ? `${+(100 * threshold).toPrecision(10)}%` : threshold;
     const beyond = Math.abs(row.score) > Math.fround(threshold);
     const side = !beyond ? `within ±${bound}` : row.score > 0 ? `above +${bound}` : `below −${bound}`;
     if (beyond === Boolean(row.pool)) return `${score} ${side}, so ${reversed}it is ${pool}.`;
@@ -118,6 +119,7 @@
     trace.parents = [...frames.map(() => ""), ...today.map(frameId)];
     trace.hovertext = [...frames.map((row) => text(row.name)), ...today.map(hover)];
     trace.marker.colors = [...frames.map(() => 0), ...today.map((row) => row.score || 0)];
+    if (today.length > MOST_NAMED_TILES) trace.textinfo = "none";
     redrawChart(plot, [trace], () => {
       plot.removeAllListeners("plotly_treemapclick");
       plot.on("plotly_treemapclick", ({ points }) => {

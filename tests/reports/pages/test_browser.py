@@ -30,7 +30,7 @@ def browser():
 
 @pytest.fixture(scope="module")
 def panel():
-    return odd_market(260, groups=8)
+    return odd_market(120, groups=8)
 
 
 @pytest.fixture(scope="module")
@@ -138,7 +138,7 @@ def test_a_pool_is_copied_whole(page, run):
     date = run.periods["as_of"][0]
     pool = buy_pool(run, date, 0.001)
     choose_pool(page, date, "0.001")
-    assert len(pool) > 100
+    assert len(pool) > 50
     assert listed(page, "#stock-rows") == pool
     as_text = [f"'{symbol}" if symbol.startswith("=") else symbol for symbol in pool]
     page.click("#copy-symbols")
