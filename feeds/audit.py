@@ -29,6 +29,7 @@ def audit(grid: Grid, member: Flags) -> Flags:
         *stale,
         *_jumps(grid),
         *_gaps(grid, has_bar, member),
+        *_stops(grid, has_bar, member),
         *_holes(grid),
         *_short_histories(grid, has_bar),
     ]
@@ -82,7 +83,7 @@ def _jumps(grid: Grid) -> Iterator[Finding]:
     np.divide(adjusted, ratios, out=ratios)
     for session, stock in grid.cells(is_jump(ratios, jump_floors(grid.symbols))):
         ratio = float(ratios[session, stock])
-        detail = f"{ratio - 1:+.1%} in one bar{_like_a_split(ratio)}. It may be real, so it stays in."
+        detail = f"{ratio - 1:+.1%} in one bar{_like_a_split(ratio)}. It counts only if the next bar agrees."
         yield Finding("jump", "doubtful", detail, grid.symbols[stock], grid.dates[session])
 
 
@@ -99,6 +100,27 @@ def _gaps(grid: Grid, has_bar: Flags, member: Flags) -> Iterator[Finding]:
                 since = grid.dates[session - GAP_SESSIONS + 1]
                 detail = f"{words} since {since:%Y-%m-%d}: a suspension, a delisting or a gap in the data."
                 yield Finding("gap", "note", detail, grid.symbols[stock], grid.dates[session])
+
+
+def _stops(grid: Grid, has_bar: Flags, member: Flags) -> Iterator[Finding]:
+    """Stocks whose fate the data does not tell. This looks at the end of the data, so the findings have no date."""
+    zero_close, delisting_return = grid.values.pop("zero_close", None), grid.values.get("delisting_return")
+    silence = has_bar[::-1].argmax(0)
+    for stock in np.flatnonzero(silence).tolist():
+        last = len(grid.dates) - 1 - silence.item(stock)
+        if delisting_return is not None and not np.isnan(delisting_return[last, stock]):
+            continue
+        if zero_close is not None and (zero_close[last + 1 :, stock] == 1).any():
+            cause = "has closes of 0 after"
+        elif member[-1, stock] and silence[stock] >= GAP_SESSIONS:
+            cause = "is not known to have left the index, but has no bar after"
+        else:
+            continue
+        detail = (
+            f"{grid.symbols[stock]} {cause} {grid.dates[last]:%Y-%m-%d}. It is valued at its last price, which is too"
+            " much if the company failed. Add its delisting return, if you know it."
+        )
+        yield Finding("stopped", "doubtful", detail, grid.symbols[stock])
 
 
 def _holes(grid: Grid) -> Iterator[Finding]:

@@ -11,6 +11,7 @@ import pandas as pd
 from ..support.arrays import Flags, Floats, Integers
 from ..support.errors import InputError
 from .markets.record import Market
+from .quotes import Quotes
 from .screening import Screened, screen
 from .screening import carry_forward as carry_forward
 
@@ -56,11 +57,10 @@ class Panel:
         span = f", {self.dates[0]:%Y-%m-%d} to {self.dates[-1]:%Y-%m-%d}" if len(self.dates) else ""
         return f"Panel({len(self.symbols)} stocks, {len(self.dates)} sessions{span})"
 
-    @cached_property
+    @property
     def traded(self) -> Flags:
-        """True where there is a bar whose volume is not known to be zero."""
-        traded: Flags = ~np.isnan(self.close) & (self.volume != 0)
-        return traded
+        """True where there is a bar that has neither a volume of zero nor been carried through a suspension."""
+        return self.screened.traded
 
     @cached_property
     def screened(self) -> Screened:
@@ -73,14 +73,23 @@ class Panel:
         return self.screened.unconfirmed
 
     @cached_property
-    def last_close(self) -> Floats:
-        """The prices at which accounts value their shares. NaN before a stock's first bar."""
-        return carry_forward(self.close)
+    def quotes(self) -> Quotes:
+        """The prices and corporate actions that accounts and the index use, worked out once for all of them."""
+        # A copy, so that the two do not hold each other and the arrays are freed with the panel.
+        return Quotes(replace(self), self.screened)
 
-    @cached_property
+    @property
+    def last_close(self) -> Floats:
+        """The prices at which accounts value their shares: `last_adj_close` in the shares of each day."""
+        return self.quotes.price
+
+    @property
     def last_adj_close(self) -> Floats:
-        """`adj_close`, with a missing day repeating the last price. NaN before a stock's first bar."""
-        return carry_forward(self.adj_close)
+        """`adj_close`, with the last good price on a day whose bar is missing or unconfirmed.
+
+        It is NaN before a stock's first bar, and takes a delisting return on the session after its last.
+        """
+        return self.screened.adjusted
 
     @cached_property
     def fingerprint(self) -> str:
@@ -94,17 +103,13 @@ class Panel:
     def until(self, date: pd.Timestamp | str) -> Self:
         """What was known at the close of `date`."""
         last = pd.Timestamp(date)
-        known = self.take(slice(0, int(self.dates.searchsorted(last, side="right"))))
-        return replace(known, findings=self.findings[~(pd.to_datetime(self.findings["date"]) > last)])
+        sessions = slice(0, int(self.dates.searchsorted(last, side="right")))
+        is_later = self._finding_dates > last.to_datetime64()
+        return self._take(sessions, slice(None), self.findings[~is_later] if is_later.any() else self.findings)
 
     def take(self, sessions: slice, stocks: Integers | slice = slice(None)) -> Self:
         """Some sessions of some stocks, both by position."""
-        arrays: dict[str, Any] = {
-            name: values[sessions, stocks] if isinstance(stocks, slice) else values[sessions].take(stocks, axis=1)
-            for name, values in self._arrays().items()
-        }
-        sectors = None if self.sectors is None else self.sectors.iloc[stocks]
-        return replace(self, dates=self.dates[sessions], symbols=self.symbols[stocks], sectors=sectors, **arrays)
+        return self._take(sessions, stocks, self.findings)
 
     def good_bars(self, sessions: slice, stocks: Integers | slice = slice(None)) -> Self:
         """As `take`, with no bar where the close is unconfirmed."""
@@ -126,6 +131,29 @@ class Panel:
         rows, columns = np.nonzero(~np.isnan(self.close))
         bars = {name: getattr(self, name)[rows, columns] for name in BAR_COLUMNS}
         return pd.DataFrame({"date": self.dates[rows], "symbol": self.symbols[columns], **bars})
+
+    def __getstate__(self) -> dict[str, Any]:
+        """What was worked out from the arrays is quicker to work out again than to send to another process."""
+        return {item.name: getattr(self, item.name) for item in fields(self)}
+
+    @cached_property
+    def _finding_dates(self) -> np.ndarray[Any, Any]:
+        return pd.to_datetime(self.findings["date"]).to_numpy()
+
+    def _take(self, sessions: slice, stocks: Integers | slice, findings: pd.DataFrame) -> Self:
+        parts: dict[str, Any] = {
+            name: values[sessions, stocks] if isinstance(stocks, slice) else values[sessions].take(stocks, axis=1)
+            for name, values in self._arrays().items()
+        }
+        has_all_stocks = isinstance(stocks, slice) and stocks == slice(None)
+        if not has_all_stocks:
+            parts["symbols"] = self.symbols[stocks]
+            parts["sectors"] = None if self.sectors is None else self.sectors.iloc[stocks]
+        taken = replace(self, dates=self.dates[sessions], findings=findings, **parts)
+        if has_all_stocks and not sessions.start and not sessions.step and "screened" in vars(self):
+            # No row depends on a later one, so what is known of the first sessions still holds.
+            vars(taken)["screened"] = self.screened.first(len(taken.dates))
+        return taken
 
     def _arrays(self) -> dict[str, np.ndarray[Any, Any]]:
         named = ((item.name, getattr(self, item.name)) for item in fields(self))

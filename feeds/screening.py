@@ -36,8 +36,6 @@ class Bars(Protocol):
     @property
     def volume(self) -> Floats: ...
     @property
-    def traded(self) -> Flags: ...
-    @property
     def barred(self) -> Flags: ...
     @property
     def split(self) -> Floats | None: ...
@@ -60,15 +58,26 @@ class Revaluation(NamedTuple):
 class Screened:
     """Arrays are (sessions, stocks)."""
 
-    dealt: Flags  # the stock really traded: there is a bar, and it is not a copy of the one before
+    traded: Flags  # there is a bar, and nothing shows that the stock was suspended
+    dealt: Flags  # the stricter test that fills need: a close that only repeats the one before does not pass
     unconfirmed: Flags
     adjusted: Floats  # the last good total-return price; NaN before the first
     revaluations: list[Revaluation]  # in order of session
 
+    def first(self, sessions: int) -> "Screened":
+        """The same for so many of the first sessions."""
+        revaluations = [each for each in self.revaluations if each.row < sessions]
+        flags = (self.traded[:sessions], self.dealt[:sessions], self.unconfirmed[:sessions])
+        return Screened(*flags, self.adjusted[:sessions], revaluations)
+
 
 def screen(bars: Bars) -> Screened:
     """Find the bars that cannot be used, and the prices that hold in their place."""
-    dealt = bars.traded & ~bars.barred & ~_carried_forward(bars)
+    traded = ~np.isnan(bars.close) & (bars.volume != 0)
+    carried = _carried_forward(bars)
+    dealt = traded & ~bars.barred & ~carried
+    if carried.any():
+        traded &= ~_surely_suspended(bars, carried)
     adjusted = carry_forward(bars.adj_close)
     unconfirmed = np.zeros(adjusted.shape, bool)
     revaluations = []
@@ -83,7 +92,9 @@ def screen(bars: Bars) -> Screened:
     doubted = np.flatnonzero(unconfirmed.any(0))
     adjusted[:, doubted] = carry_forward(np.where(unconfirmed[:, doubted], np.nan, bars.adj_close[:, doubted]))
     revalue(adjusted, revaluations, bars.close, unconfirmed)
-    return Screened(dealt, unconfirmed, adjusted, revaluations)
+    for values in (traded, dealt, unconfirmed, adjusted):
+        values.flags.writeable = False
+    return Screened(traded, dealt, unconfirmed, adjusted, revaluations)
 
 
 def carry_forward(values: Floats) -> Floats:
@@ -123,14 +134,27 @@ def _carried_forward(bars: Bars) -> Flags:
         is_flat &= ~(price > 0) | (price == bars.close[row, stock])
         is_copy &= ~(price > 0) | (price == prices[before, stock])
     volume = bars.volume[row, stock]
-    # Volume is a sign of trading unless it was copied too. A column that has never varied cannot show that.
-    same_volume = volume == bars.volume[before, stock]
-    for column in np.unique(stock[same_volume]).tolist():
-        volumes = bars.volume[:, column]
-        has_varied = np.fmax.accumulate(volumes) > np.fmin.accumulate(volumes)
-        same_volume[stock == column] &= has_varied[row[stock == column]]
-    carried[row, stock] = (is_flat | is_copy) & (~(volume > 0) | same_volume)
+    # Volume is a sign of trading unless it was copied too. A column that is the same for all stocks cannot show that.
+    volume_is_copy = (volume > 0) & (volume == bars.volume[before, stock])
+    rows, among_rows = np.unique(row[volume_is_copy], return_inverse=True)
+    volume_is_copy[volume_is_copy] = _has_three_values(bars.volume[rows])[among_rows]
+    carried[row, stock] = (is_flat | is_copy) & (~(volume > 0) | volume_is_copy)
     return carried
+
+
+def _surely_suspended(bars: Bars, carried: Flags) -> Flags:
+    """A close alone often repeats by chance, so without a range or a volume beside it, only a third repeat is sure."""
+    is_sure = carried & ((bars.high > 0) | (bars.volume > 0))
+    is_sure[2:] |= carried[2:] & carried[1:-1] & carried[:-2]
+    return is_sure
+
+
+def _has_three_values(table: Floats) -> Flags:
+    """For each row, whether it has at least three different positive numbers."""
+    positive = table > 0
+    least = table.min(1, keepdims=True, initial=np.inf, where=positive)
+    most = table.max(1, keepdims=True, initial=0, where=positive)
+    return np.asarray(((table > least) & (table < most)).any(1))
 
 
 def _jumps(prices: Floats, floors: Floats) -> dict[int, list[int]]:

@@ -28,14 +28,14 @@ def split_ratio(step: ArrayLike, tolerance: ArrayLike, denominators: tuple[int, 
     return np.where(step < 1, 1 / ratio, ratio)
 
 
-def split_within(step: ArrayLike, tolerance: ArrayLike) -> Floats:
+def split_within(step: ArrayLike, tolerance: ArrayLike, denominators: tuple[int, ...] = _DENOMINATORS) -> Floats:
     """The part of each `step` that changes the number of shares; 1 for none. The rest of the step is paid in cash.
 
     A step that is no declared ratio is read as bonus shares, which come in whole tenths, together with a dividend.
     One that raises the price by 4% or more can only be a consolidation of shares.
     """
     step = np.asarray(step, np.float64)
-    declared = split_ratio(step, tolerance)
+    declared = split_ratio(step, tolerance, denominators)
     bonus = np.maximum(np.floor(10 * step * (1 + np.asarray(tolerance))) / 10, 1)
     undeclared = np.where(step < 1 / SMALLEST_SPLIT, step, bonus)
     return np.where(np.isnan(declared), undeclared, declared)

@@ -1,59 +1,118 @@
-"""What each eligible stock earned over each holding period, without costs, lots or limits."""
+"""What each eligible stock earned over each holding period, without costs, lots or limits.
+
+Prices are those that the books get. A stock that cannot be traded at a rebalance changes hands at its last good price,
+and the difference to the first price that can be had is booked when that comes.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from itertools import pairwise
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 
 from ..feeds.panel import Panel
-from ..signals.ranking import Signal
-from ..support.arrays import Floats, Integers
+from ..feeds.quotes import Fill
+from ..signals.ranking import Signal, listed_signals
+from ..support.arrays import Flags, Floats, Integers
 from ..support.errors import InputError
 from .basket import Roster
 
 
+class LateGain(NamedTuple):
+    """A difference that is booked when a stock can be traded again, for each 1 that was put into it at entry."""
+
+    session: int  # counted from the period's first; it may lie beyond the period
+    stock: int  # the position in the signal
+    gain: float
+
+
 @dataclass(frozen=True, eq=False)
 class HoldingPeriod:
-    """Stocks are in the signal's order. Entry is the next open, or the signal's own close if frictionless."""
+    """Stocks are in the signal's order. Entry is at the next session's fill, or the signal's close if frictionless."""
 
     signal: Signal
     dates: pd.DatetimeIndex
     growth: Floats  # (sessions, stocks): what 1 put in at entry is worth at each close
-    earned: Floats  # the return from entry to the next period's entry, or to the last close
+    earned: Floats  # the return from entry to the next period's entry, or to the last close, with the `late` gains
+    late: tuple[LateGain, ...] = ()
+
+    @property
+    def earned_on_time(self) -> Floats:
+        """`earned`, as far as it is known at the next period's entry."""
+        if not self.late:
+            return self.earned
+        _, stocks, gains = zip(*self.late, strict=True)
+        return self.earned - np.bincount(stocks, gains, len(self.earned))
+
+
+class _Dealing(NamedTuple):
+    """Every stock's total-return price at a rebalance."""
+
+    row: int
+    price: Floats
+    is_provisional: Flags
+
+
+# For each panel, the periods of the last schedule asked for. They are the same for every book and every score.
+_LAST_PERIODS: WeakKeyDictionary[Panel, tuple[object, list[HoldingPeriod]]] = WeakKeyDictionary()
 
 
 def holding_returns(
-    panel: Panel, signals: Sequence[Signal], frictionless: bool = False, end: date | str | None = None
+    panel: Panel,
+    signals: Sequence[Signal] | pd.DataFrame,
+    frictionless: bool = False,
+    end: date | str | None = None,
+    fill: Fill = "open",
 ) -> list[HoldingPeriod]:
-    """A period for each signal that has a session after it by `end`. A stock without a bar is at its last price."""
-    signals, rows, last = place_signals(panel, signals, end)
+    """A period for each signal that has a session after it by `end`, oldest first.
 
-    prices = panel.last_adj_close
-    entries = prices[rows] if frictionless else _opens(panel, np.array(rows) + 1)
-    roster, periods = Roster(panel.symbols), []
-    for signal, row, stop, entry, leaving in zip(
-        signals, rows, [*rows[1:], last], entries, [*entries[1:], prices[last]], strict=True
-    ):
-        stocks = roster.locate(signal.symbols.tolist())
-        price = entry[stocks]
-        growth, earned = prices[row + 1 : stop + 1][:, stocks] / price, leaving[stocks] / price - 1
-        unpriced = np.isnan(price).nonzero()[0]
-        growth[:, unpriced], earned[unpriced] = 1, 0
-        periods.append(HoldingPeriod(signal, panel.dates[row + 1 : stop + 1], growth, earned))
-    return periods
+    Parameters
+    ----------
+    panel : The prices. Each signal's date must be one of its sessions.
+    signals : From `make_signals`, or the table of ``signals.csv``.
+    frictionless : Enter at each signal's own close, and leave a suspended stock at its last price for good.
+    end : The last day; else the last session. Nothing after it is used.
+    fill : Otherwise, whether to enter at the "open" or the "close" of the session after the signal.
+    """
+    signals, rows, last = place_signals(panel, listed_signals(signals), end)
+    schedule = (rows, last, frictionless, fill, [signal.names for signal in signals])
+    known_schedule, periods = _LAST_PERIODS.get(panel, (None, []))
+    if schedule != known_schedule:
+        periods = _work_out(panel, signals, rows, last, "close" if frictionless else fill, frictionless)
+        _LAST_PERIODS[panel] = schedule, periods
+    pairs = zip(signals, periods, strict=True)
+    return [HoldingPeriod(signal, each.dates, each.growth, each.earned, each.late) for signal, each in pairs]
 
 
 def portfolio_returns(periods: Sequence[HoldingPeriod], weights: Iterable[Floats]) -> pd.Series:
-    """Daily returns of holding each period's `weights` from its entry on. What they leave is cash."""
-    value, values = 1.0, [np.ones(1)]
+    """Daily returns, by date, of holding each period's `weights` from its entry on. What they leave is idle cash.
+
+    `weights` has an array for each period, in the order of its signal's stocks.
+    """
+    return returns_of_portfolios(periods, (weight[:, None] for weight in weights))[0].rename(None)
+
+
+def returns_of_portfolios(periods: Sequence[HoldingPeriod], weights: Iterable[Floats]) -> pd.DataFrame:
+    """As `portfolio_returns` for several at once. Each array is (stocks, portfolios), and each portfolio a column."""
+    weights = list(weights)
+    dates = pd.DatetimeIndex(np.concatenate([period.dates.values for period in periods]), name="date")
+    values = np.ones((len(dates) + 1, weights[0].shape[1]))
+    booked_late = np.zeros(values.shape)
+    at_entry, first = values[0].copy(), 0
     for period, weight in zip(periods, weights, strict=True):
-        values.append(value * (1 - weight.sum() + period.growth @ weight))
-        value *= 1 + float(period.earned @ weight)
-    dates = pd.DatetimeIndex(np.concatenate([period.dates.to_numpy() for period in periods]), name="date")
-    return pd.Series(daily_returns(np.concatenate(values)), dates)
+        for session, stock, gain in period.late:
+            if first + session < len(dates):
+                booked_late[first + session] += at_entry * weight[stock] * gain
+        stop = first + len(period.growth)
+        late_cash = booked_late[first:stop].cumsum(0)
+        values[first + 1 : stop + 1] = at_entry * (1 - weight.sum(0) + period.growth @ weight) + late_cash
+        at_entry = at_entry * (1 + period.earned_on_time @ weight) + late_cash[-1]
+        first = stop
+    return pd.DataFrame(daily_returns(values), dates)
 
 
 def equal_weight_returns(periods: Sequence[HoldingPeriod]) -> pd.Series:
@@ -63,9 +122,9 @@ def equal_weight_returns(periods: Sequence[HoldingPeriod]) -> pd.Series:
 
 
 def daily_returns(values: Floats) -> Floats:
-    """Simple returns from one value to the next. An account with nothing left earns nothing."""
+    """Simple returns from one row of values to the next. An account with nothing left earns nothing."""
     values = np.where(np.minimum.accumulate(values) > 0, values, 0)
-    return np.asarray(np.divide(values[1:], values[:-1], out=np.ones(len(values) - 1), where=values[:-1] > 0) - 1)
+    return np.asarray(np.divide(values[1:], values[:-1], out=np.ones(values[1:].shape), where=values[:-1] > 0) - 1)
 
 
 def place_signals(
@@ -87,12 +146,6 @@ def place_signals(
     return signals[:kept], rows.tolist(), last
 
 
-def _opens(panel: Panel, rows: Integers) -> Floats:
-    """Total-return prices at the open of each of `rows`; without an open, the last price at its close."""
-    against_close = panel.open[rows] / panel.close[rows]
-    return np.asarray(panel.last_adj_close[rows] * np.where(against_close > 0, against_close, 1))
-
-
 def in_order(signals: Iterable[Signal]) -> list[Signal]:
     """Oldest first, and one for each date."""
     ordered = sorted(signals, key=lambda signal: signal.as_of)
@@ -100,3 +153,53 @@ def in_order(signals: Iterable[Signal]) -> list[Signal]:
         if earlier.as_of == later.as_of:
             raise InputError(f"Two signals are dated {later.as_of:%Y-%m-%d}. Give one for each rebalance.")
     return ordered
+
+
+def _work_out(
+    panel: Panel, signals: list[Signal], rows: list[int], last: int, fill: Fill, frictionless: bool
+) -> list[HoldingPeriod]:
+    prices, roster = panel.last_adj_close, Roster(panel.symbols)
+    dealings = [_at_own_close(panel, row) if frictionless else _at_fill(panel, row + 1, fill) for row in rows]
+    dealings.append(_Dealing(last, prices[last], np.zeros(len(panel.symbols), bool)))
+    periods = []
+    for signal, (row, stop), (entry, leaving) in zip(signals, pairwise([*rows, last]), pairwise(dealings), strict=True):
+        stocks = roster.locate(signal.names)
+        has_price = entry.price[stocks] > 0  # the weight of any other stays in cash
+        cost = np.where(has_price, entry.price[stocks], 1)
+        growth = np.where(has_price, prices[row + 1 : stop + 1].take(stocks, 1) / cost, 1)
+        proceeds = np.where(has_price, leaving.price[stocks] / cost, 1)
+        late = [
+            *_late_gains(panel, entry, stocks, -1.0 * has_price, row + 1, last, fill),
+            *_late_gains(panel, leaving, stocks, proceeds * has_price, row + 1, last, fill),
+        ]
+        earned = proceeds - 1
+        for _, stock, gain in late:
+            earned[stock] += gain
+        growth.flags.writeable = earned.flags.writeable = False
+        periods.append(HoldingPeriod(signal, panel.dates[row + 1 : stop + 1], growth, earned, tuple(late)))
+    return periods
+
+
+def _at_own_close(panel: Panel, row: int) -> _Dealing:
+    return _Dealing(row, panel.last_adj_close[row], panel.unconfirmed[row])
+
+
+def _at_fill(panel: Panel, row: int, fill: Fill) -> _Dealing:
+    against_close = panel.quotes.fill_prices(row, fill) / panel.last_close[row]
+    is_provisional = np.isnan(against_close)
+    return _Dealing(row, panel.last_adj_close[row] * np.where(is_provisional, 1, against_close), is_provisional)
+
+
+def _late_gains(
+    panel: Panel, dealing: _Dealing, stocks: Integers, sold: Floats, first: int, last: int, fill: Fill
+) -> list[LateGain]:
+    """The differences up to row `last` on the amounts `sold` (negative if bought) at provisional prices."""
+    gains = []
+    for at in dealing.is_provisional[stocks].nonzero()[0].tolist():
+        amount = sold.item(at)
+        for move in panel.quotes.late_moves(dealing.row, stocks.item(at), fill):
+            if move.row > last or not amount:
+                break
+            gains.append(LateGain(move.row - first, at, amount * (move.multiple - 1)))
+            amount *= move.multiple
+    return gains

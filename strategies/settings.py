@@ -12,7 +12,6 @@ from ..signals.books.settings import PortfolioSettings
 from ..support.options import Options
 
 PriceLimit = Annotated[float, Field(gt=0, le=1)]
-Fill = Literal["open", "close"]
 
 
 def _rate_or_file(value: Any) -> float | Path:
@@ -62,7 +61,7 @@ class TradingSettings(MarketSettings, PortfolioSettings):
     """The books to trade, and the terms on which their accounts trade them."""
 
     cash: float = Field(default=10_000_000.0, gt=0, le=1e13, description="Each book's starting cash.")
-    fill: Fill = Field(
+    fill: Literal["open", "close"] = Field(
         default="open", description="Fill orders at the open or the close of the session after a signal."
     )
     risk_free: Annotated[float | Path, BeforeValidator(_rate_or_file)] = Field(

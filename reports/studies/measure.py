@@ -38,7 +38,7 @@ def measure(panel: Panel, signals: Sequence[Signal], result: BacktestResult, set
     if result.returns.empty:
         raise InputError("There is nothing to report: no session has followed the first signal yet.")
     last = result.returns.index[-1]
-    periods = holding_returns(panel, signals, settings.frictionless, last)
+    periods = holding_returns(panel, signals, settings.frictionless, last, settings.fill)
     expected = [(period.signal.as_of, True) for period in periods]
     for targets in result.targets.values():
         pairs = zip(targets, periods, strict=False)

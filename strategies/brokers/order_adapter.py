@@ -13,6 +13,7 @@ from ..engine.budget import CASH_RESERVE, free_cash, within_cash
 from ..engine.rules import MarketRules
 from ..settings import TradingSettings
 from .bar_guard import BarGuard
+from .feed_prices import FeedPrices
 
 
 class OrderAdapter:
@@ -23,6 +24,7 @@ class OrderAdapter:
 
     def __init__(self, strategy: Any, feeds: FeedReader, settings: TradingSettings) -> None:
         self._strategy, self._broker, self._feeds = strategy, strategy.broker, feeds
+        self._prices = FeedPrices(feeds)
         rules = MarketRules.of(settings)
         self._lots = rules.lots(feeds.symbols)
         self._order_type = bt.Order.Close if settings.fill == "close" else bt.Order.Market
@@ -104,7 +106,7 @@ class OrderAdapter:
         pending, fees, held_up = np.zeros(len(shares)), 0.0, False
         for stock, order in self._orders.items():
             size = order.executed.remsize
-            if size < 0 and (order.info.day < today or not self._feeds.is_trading(self._feeds.feeds[stock], today)):
+            if size < 0 and (order.info.day < today or not self._prices.is_good(self._feeds.feeds[stock], today)):
                 held_up = True
             else:
                 pending[stock] = size
@@ -116,13 +118,13 @@ class OrderAdapter:
 
     def _place(self, stock: int, size: float, today: int) -> None:
         feed, send = self._feeds.feeds[stock], self._strategy.buy if size > 0 else self._strategy.sell
-        # A bar without a price must not become the order's own, nor the fill's under cheat-on-close.
-        stale = {} if self._feeds.is_trading(feed, today) else {"price": self._price(stock), "coc": False}
+        # A bar without a good price must not become the order's own, nor the fill's under cheat-on-close.
+        stale = {} if self._prices.is_good(feed, today) else {"price": self._price(stock), "coc": False}
         shares = abs(int(size) if size.is_integer() else size)
         self._orders[stock] = send(feed, size=shares, exectype=self._order_type, day=today, **stale)
 
     def _price(self, stock: int) -> float:
-        return self._feeds.last_close(self._feeds.feeds[stock])
+        return self._prices.good_close(self._feeds.feeds[stock])
 
     def _fee(self, stock: int, size: float, price: float) -> float:
         return float(self._broker.getcommissioninfo(self._feeds.feeds[stock]).getcommission(size, price))

@@ -26,8 +26,8 @@ _ENDINGS = {
 }
 
 
-class OrderDesk:
-    """Each order's last `Reason` is in ``order.info.reason``."""
+class OrdinaryOrders:
+    """Open orders and positions, as Backtrader has them. Each order's last `Reason` is in ``order.info.reason``."""
 
     def __init__(self, broker: Any) -> None:
         self.orders: list[Any] = []
@@ -49,6 +49,10 @@ class OrderDesk:
             )
         if isinstance(data, ClockFeed) or not len(data) or not math.isfinite(size):
             raise InputError(f"An order for {data._name or 'a feed'} needs a finite size and a bar of its stock first.")
+        if data._timeframe > bt.TimeFrame.Days or data._compression > 1:
+            raise InputError(
+                f"{data._name or 'A feed'} is slower than daily. Send the order to its stock's daily feed."
+            )
         valid, tradeid = details.pop("valid", None), details.pop("tradeid", 0)
         order = kind(owner=owner, data=data, size=size, price=price, exectype=exectype, valid=valid, tradeid=tradeid)
         order.addinfo(**{name: value for name, value in details.items() if value is not None})
@@ -74,8 +78,9 @@ class OrderDesk:
                 zip(locate(account.tape.panel.symbols, feeds.symbols).tolist(), feeds.feeds, strict=True)
             )
             self._stocks = {feed: stock for stock, feed in self._feeds.items()}
+            shares = account.shares
             for stock, feed in self._feeds.items():
-                if size := account.shares.item(stock):
+                if size := shares.item(stock):
                     self.positions[feed] = bt.Position(size, account.tape.price.item(account.row, stock))
             self._seen_actions = len(account.journal.actions)
         while account.row < last:
@@ -130,15 +135,19 @@ class OrderDesk:
             self._end(order, _ENDINGS[reason])
 
     def _quote(self, order: Any, account: Account, row: int) -> tuple[int, float | None]:
-        """When in the session the order trades, and at what price: NaN without trading, None if out of reach."""
-        stock, panel = self._stocks[order.data], account.tape.panel
-        opening, close = account.tape.opening(row, np.array([stock])).item(), panel.close[row, stock]
+        """When in the session the order trades, and at what price: NaN if it cannot, None if out of reach."""
+        stock, tape = self._stocks[order.data], account.tape
+        opening = tape.quotes.fill_prices(row, "open").item(stock)
+        close = tape.quotes.fill_prices(row, "close").item(stock)
+        if order.exectype == order.Close or (order.exectype == order.Market and tape.fill == "close"):
+            return _AT_THE_CLOSE, close
         if order.exectype == order.Market or order.triggered or math.isnan(opening):
             return _AT_THE_OPEN, opening
-        if order.exectype == order.Close:
-            return _AT_THE_CLOSE, close
-        level, falling = order.created.price, order.isbuy() == (order.exectype == order.Limit)
-        low, high = np.fmin(panel.low[row, stock], close), np.fmax(panel.high[row, stock], close)
+        level = order.created.price
+        falling = order.isbuy() == (order.exectype == order.Limit)  # the price must fall to reach the level
+        printed = (tape.panel.low.item(row, stock), tape.panel.high.item(row, stock), close)
+        prices = [opening, *(price for price in printed if tape.quotes.is_believable(row, stock, price))]
+        low, high = min(prices), max(prices)
         for when, reached, price in ((_AT_THE_OPEN, opening, opening), (_IN_THE_DAY, low if falling else high, level)):
             if reached <= level if falling else reached >= level:
                 order.triggered = order.exectype == order.Stop

@@ -10,6 +10,7 @@ from .budget import trim, within_cash
 from .tape import Tape
 
 _HALF_A_TICK = 0.005
+_TWO_TICKS = 0.02
 
 
 class Reason(IntEnum):
@@ -26,6 +27,7 @@ class Reason(IntEnum):
     NO_SHORTING = 8
     T_PLUS_ONE = 9
     MARGIN_CALL = 10
+    UNCONFIRMED_PRICE = 11
 
     @property
     def text(self) -> str:
@@ -47,7 +49,7 @@ class Orders:
 
     stocks: Integers
     shares: Floats
-    price: Floats  # before slippage; NaN where there is no trading
+    price: Floats  # before slippage; NaN where there is none to be had
     held: Floats
     slips: bool = True
     bought_today: float = 0.0  # these two are for a lone order that follows others in its stock
@@ -67,6 +69,15 @@ class Fills:
     reason: Integers
     slippage: float = 0.0
 
+    @staticmethod
+    def in_full(stocks: Integers, held: Floats, shares: Floats, price: Floats, fees: Floats) -> "Fills":
+        return Fills(stocks, held, shares, shares, price, fees, np.full(len(stocks), Reason.FILLED))
+
+    @staticmethod
+    def for_no_trading(stocks: Integers, held: Floats, ordered: Floats, price: Floats) -> "Fills":
+        nothing = np.zeros(len(stocks))
+        return Fills(stocks, held, ordered, nothing, price, nothing, np.full(len(stocks), Reason.NO_TRADING))
+
 
 def match(tape: Tape, row: int, orders: Orders, funds: Funds) -> Fills:
     """Try `orders` on session `row`: sales first, then the purchases that the cash allows."""
@@ -84,24 +95,30 @@ class _Attempt:
 
     def __init__(self, tape: Tape, row: int, orders: Orders) -> None:
         self.tape, self.row, self.orders = tape, row, orders
-        self.rules, self.day, self.lots = tape.rules, tape.days.item(row), tape.lots[orders.stocks]
-        self.buying, self.sign = orders.shares > 0, np.copysign(1, orders.shares)
-        self.closable = np.maximum(-self.sign * orders.held, 0)
-        whole, silent = np.abs(self.lots.order(orders.shares, orders.held)), np.isnan(orders.price)
+        self.rules, self.day = tape.rules, tape.days.item(row)
+        self.lots = tape.lots[orders.stocks]
+        self.buying = orders.shares > 0
+        self.sign = np.copysign(1, orders.shares)
+        self.closable = np.maximum(-self.sign * orders.held, 0)  # the part of the position that the order would close
+        whole = np.abs(self.lots.order(orders.shares, orders.held))
         self.ordered = np.where(whole, whole, self.lots.least)
-        self.size, self.reason = self.ordered.copy(), np.zeros(len(whole), np.int64)
-        self.quote = np.where(silent, tape.price[row][orders.stocks], orders.price)
-        self.price = self.quote * (1 + self.sign * (self.rules.slippage.on(self.day) * orders.slips))
-        self._cut(whole, Reason.BELOW_ONE_LOT)
-        self._cut(self.size * ~silent, Reason.NO_TRADING)
+        self.size = whole
+        self.reason = np.where(whole, Reason.FILLED.value, Reason.BELOW_ONE_LOT.value)
+        self.quote = orders.price
+        if np.count_nonzero(unpriced := np.isnan(orders.price)):
+            self.quote = np.where(unpriced, tape.price[row][orders.stocks], orders.price)
+            self._cut(self.size * tape.quotes.dealt[row][orders.stocks], Reason.NO_TRADING)
+            self._cut(self.size * ~unpriced, Reason.UNCONFIRMED_PRICE)
+        slippage = self.rules.slippage.on(self.day) if orders.slips else 0.0
+        self.price = self.quote * (1 + self.sign * slippage)
 
     def keep_within_price_limits(self) -> None:
         if not self.rules.price_limits:
             return
         reference = self.tape.reference(self.row)[self.orders.stocks]
         reach = np.maximum(np.abs(self.price - reference), np.abs(self.quote - reference))
-        if not np.count_nonzero(reach > reference * self.rules.tightest_limit - 0.02):
-            return
+        if not np.count_nonzero(reach > reference * self.rules.tightest_limit - _TWO_TICKS):
+            return  # no price is near any limit
         lowest, highest = self.tape.limit_prices(self.row, self.orders.stocks)
         self._cut(self.size * ~(self.buying & (self.quote > highest - _HALF_A_TICK)), Reason.LIMIT_UP)
         self._cut(self.size * ~(~self.buying & (self.quote < lowest + _HALF_A_TICK)), Reason.LIMIT_DOWN)
@@ -143,8 +160,10 @@ class _Attempt:
         self._cut(np.abs(affordable), Reason.CASH)
 
     def fills(self) -> Fills:
-        filled, price = self.sign * self.size, np.where(self.size, self.price, self.quote)
-        fees, slippage = self.rules.fees(self.day, self.size * price, self.buying), float(filled @ (price - self.quote))
+        filled = self.sign * self.size
+        price = np.where(self.size, self.price, self.quote)
+        fees = self.rules.fees(self.day, self.size * price, self.buying)
+        slippage = float(filled @ (price - self.quote))
         return Fills(
             self.orders.stocks, self.orders.held, self.sign * self.ordered, filled, price, fees, self.reason, slippage
         )

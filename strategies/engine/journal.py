@@ -1,5 +1,6 @@
 """What an account did, kept as arrays until the tables are asked for."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -23,6 +24,25 @@ class Action(NamedTuple):
     cash: float
 
 
+class Closes(NamedTuple):
+    """An account's figures at a run of closes."""
+
+    day: Integers
+    cash: Floats
+    long: Floats
+    short: Floats
+    traded: Floats
+    costs: Floats
+
+
+class _Holdings(NamedTuple):
+    day: int
+    stocks: Integers
+    shares: Floats
+    price: Floats
+    cash: float
+
+
 @dataclass(frozen=True, eq=False)
 class Records:
     """One book's share of the tables of `BacktestResult`."""
@@ -37,13 +57,20 @@ class Records:
 class Journal:
     tries: list[tuple[Integers, Fills]] = field(default_factory=list)  # with the day of each row
     actions: list[Action] = field(default_factory=list)
-    holdings: list[tuple[Any, ...]] = field(default_factory=list)  # day, stocks, shares, prices, values
-    closes: list[tuple[Integers, Floats]] = field(default_factory=list)  # days; cash, long, short, traded, costs
+    holdings: list[_Holdings] = field(default_factory=list)
+    closes: list[Closes] = field(default_factory=list)
 
     def add_holdings(self, day: int, stocks: Integers, shares: Floats, price: Floats, cash: float) -> None:
-        """Record the positions at a close, with cash as one more row."""
-        rows: list[Any] = [(stocks, [CASH]), (shares, [0]), (price, [0]), (shares * price, [cash])]
-        self.holdings.append((day, *(np.concatenate(column) for column in rows)))
+        """Record the positions at a close."""
+        self.holdings.append(_Holdings(day, stocks, shares, price, cash))
+
+    def shares_bought(self) -> dict[tuple[int, int], float]:
+        """By day and stock, the shares bought less those sold."""
+        bought: dict[tuple[int, int], float] = defaultdict(float)
+        for days, fills in self.tries:
+            for day, stock, filled in zip(days.tolist(), fills.stocks.tolist(), fills.filled.tolist(), strict=True):
+                bought[day, stock] += filled
+        return bought
 
     def records(self, book: str, symbols: pd.Index, *, whole_shares: bool) -> Records:
         names = pd.Index([*symbols.tolist(), ""])
@@ -70,14 +97,21 @@ class Journal:
         }
 
     def _holdings(self, names: pd.Index, shares: type) -> dict[str, Any]:
-        counts = [len(stocks) for _, stocks, *_ in self.holdings]
+        """Each day's positions are followed by a row for its cash."""
+        counts = np.array([len(each.stocks) for each in self.holdings], np.int64)
+        ends = counts.cumsum()
+        held = _join([each.shares for each in self.holdings])
+        price = _join([each.price for each in self.holdings])
+        value = np.insert(held * price, ends, [each.cash for each in self.holdings])
+        close = np.arange(len(counts)).repeat(counts + 1)
+        total = np.bincount(close, value)[close]
         return {
-            "date": np.repeat(np.array([day for day, *_ in self.holdings], np.int64), counts),
-            "symbol": names.take(_join([stocks for _, stocks, *_ in self.holdings], np.int64)),
-            "shares": _join([held for _, _, held, *_ in self.holdings]).astype(shares),
-            "price": _join([price for *_, price, _ in self.holdings]),
-            "value": _join([value for *_, value in self.holdings]),
-            "weight": _join([value / (value.sum() or 1) for *_, value in self.holdings]),
+            "date": np.array([each.day for each in self.holdings], np.int64)[close],
+            "symbol": names.take(np.insert(_join([each.stocks for each in self.holdings], np.int64), ends, CASH)),
+            "shares": np.insert(held, ends, 0).astype(shares),
+            "price": np.insert(price, ends, 0),
+            "value": value,
+            "weight": value / np.where(total == 0, 1, total),
         }
 
     def _actions(self, names: pd.Index, shares: type) -> dict[str, Any]:
@@ -91,17 +125,11 @@ class Journal:
         }
 
     def _daily(self) -> dict[str, Any]:
-        cash, long, short, traded, costs = np.hstack([np.empty((5, 0)), *(figures for _, figures in self.closes)])
-        day = _join([days for days, _ in self.closes], np.int64)
-        value = cash + long - short
+        figures = {name: _join([getattr(each, name) for each in self.closes]) for name in Closes._fields[1:]}
         return {
-            "date": day,
-            "value": value,
-            "cash": cash,
-            "long": long,
-            "short": short,
-            "traded": traded,
-            "costs": costs,
+            "date": _join([each.day for each in self.closes], np.int64),
+            "value": figures["cash"] + figures["long"] - figures["short"],
+            **figures,
         }
 
 

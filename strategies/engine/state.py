@@ -1,31 +1,29 @@
 """An account at a close as plain data, so that another process can carry on from it."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 from datetime import date
-from fractions import Fraction
 
 import numpy as np
-import pandas as pd
 
-from ...feeds.panel import Panel
-from ...support.errors import InputError
-from ..basket import locate
-from .account import Account, open_account
-from .rules import NEW_LISTING_SESSIONS, MarketRules
-from .tape import LastKnown, Tape
+from ...feeds.quotes import LONGEST_SUSPENSION
+from ...feeds.restatements import CLOSES_TO_KEEP, PastClose
+from .account import Account
 
 
 @dataclass(frozen=True)
 class StockState:
-    """A stock that is held or on order."""
+    """A stock that is held, on order, or closed out at a provisional price."""
 
     symbol: str
     shares: float
     order: float  # what is left to trade; sales are negative
     waiting: bool  # the order waits for a sale to bring it cash
-    price: float  # the last known
-    factor: float  # adj_close / close at the last bar; used only if the panel does not reach back to that bar
+    price: float  # the last good one
+    factor: float  # the adj_close / close up to which corporate actions have been booked
     idle: int  # sessions since the last trade
+    closes: tuple[PastClose, ...] = ()  # the latest, by which a restatement is told from a correction
+    provisional: float = 0.0  # what a close-out paid; the difference is booked if the stock trades again
 
 
 @dataclass(frozen=True)
@@ -37,56 +35,62 @@ class BrokerState:
     stocks: tuple[StockState, ...] = ()
     rebalanced: date | None = None
     margin_called: bool = False
+    closed_out: tuple[StockState, ...] = ()  # neither held nor on order, so the prices need not have them
 
     @property
     def value(self) -> float:
         return self.cash + sum(stock.shares * stock.price for stock in self.stocks)
 
 
-def export_state(account: Account) -> BrokerState:
-    known, symbols = account.tape.known_at(account.row), account.tape.panel.symbols
-    stocks = np.flatnonzero((account.shares != 0) | (account.orders != 0))
-    columns = (symbols, account.shares, account.orders, account.waiting, known.price, known.factor, known.idle)
+def export_state(account: Account, resumed: BrokerState | None = None, *, closes: bool = True) -> BrokerState:
+    """The account at its last close. `resumed` is the state that it began from, if any."""
+    tape, row, balances = account.tape, account.row, account.balances()
+    is_open = (balances.shares != 0) | (balances.orders != 0)
+    stocks = np.union1d(np.flatnonzero(is_open), np.array(list(balances.provisional), np.int64))
+    factors = tape.quotes.factor[row] if tape.rules.frictionless else tape.actions.factors_at(row)
+    idle = tape.idle(row, row, stocks)[0].tolist()
+    earlier = {} if resumed is None else {each.symbol: each for each in (*resumed.stocks, *resumed.closed_out)}
+    bought = account.journal.shares_bought() if closes else {}
+
+    listed, closed_out = [], []
+    for stock, symbol, sessions in zip(stocks.tolist(), tape.panel.symbols[stocks].tolist(), idle, strict=True):
+        recorded = earlier[symbol].closes if symbol in earlier else ()
+        state = StockState(
+            symbol,
+            balances.shares.item(stock),
+            balances.orders.item(stock),
+            balances.waiting.item(stock),
+            tape.price.item(row, stock),
+            factors.item(stock),
+            sessions,
+            _latest_closes(account, stock, recorded, bought) if closes else (),
+            balances.provisional.get(stock, 0.0),
+        )
+        if is_open[stock]:
+            listed.append(state)
+        elif sessions <= LONGEST_SUSPENSION:
+            closed_out.append(state)
+    closed_out += [each for each in earlier.values() if each.symbol not in tape.panel.symbols]
     return BrokerState(
-        date.fromordinal(known.day),
-        float(account.cash),
-        tuple(StockState(*row) for row in zip(*(column[stocks].tolist() for column in columns), strict=True)),
-        None if account.rebalanced is None else date.fromordinal(account.rebalanced),
-        account.margin_called,
+        date.fromordinal(tape.days.item(row)),
+        float(balances.cash),
+        tuple(listed),
+        None if balances.rebalanced is None else date.fromordinal(balances.rebalanced),
+        balances.margin_called,
+        tuple(closed_out),
     )
 
 
-def restore_state(state: BrokerState, panel: Panel, rules: MarketRules) -> Account:
-    """The account of `state`, ready for the panel's later sessions."""
-    if pd.Timestamp(state.session) not in panel.dates:
-        raise InputError(f"The account was last marked on {state.session}, so the prices must include that session.")
-    row = int(panel.dates.searchsorted(pd.Timestamp(state.session)))
-    stocks = locate(panel.symbols, pd.Index([stock.symbol for stock in state.stocks], dtype=panel.symbols.dtype))
-    known, splits = LastKnown.of(panel.take(slice(row + 1))), {}
-    known = replace(known, idle=known.idle.copy())
-    for stock, saved in zip(stocks.tolist(), state.stocks, strict=True):
-        same_bar = known.idle[stock] == saved.idle and (panel.split is None or not saved.idle)
-        if same_bar and (ratio := _restated_split(saved.price, known.price[stock])):
-            splits[stock] = ratio
-        if np.isnan(known.price[stock]):
-            known.factor[stock] = saved.factor
-        known.price[stock], known.idle[stock] = saved.price / splits.get(stock, 1), saved.idle
-        known.age[stock] = NEW_LISTING_SESSIONS
-    account = open_account(Tape(panel.take(slice(row + 1, None)), known, rules), state.cash)
-    account.shares[stocks] = [stock.shares for stock in state.stocks]
-    account.orders[stocks] = [stock.order for stock in state.stocks]
-    account.waiting[stocks] = [stock.waiting for stock in state.stocks]
-    account.rebalanced = None if state.rebalanced is None else state.rebalanced.toordinal()
-    account.margin_called, account.value = state.margin_called, state.value
-    for stock, ratio in splits.items():
-        account.restate(stock, ratio)
-    return account
-
-
-def _restated_split(recorded: float, restated: float) -> float | None:
-    """The split by which a vendor of split-adjusted closes has since divided a recorded price, if it is one."""
-    ratio = recorded / restated
-    if not abs(np.log(ratio)) > 0.04:
-        return None
-    simple = float(Fraction(max(ratio, 1 / ratio)).limit_denominator(20)) ** (1 if ratio > 1 else -1)
-    return simple if abs(ratio / simple - 1) < 0.001 else None
+def _latest_closes(
+    account: Account, stock: int, recorded: tuple[PastClose, ...], bought: Mapping[tuple[int, int], float]
+) -> tuple[PastClose, ...]:
+    """The stock's last good closes as the prices have them now, or those `recorded` earlier if they have none."""
+    panel, known = account.tape.panel, slice(account.row + 1)
+    rows = np.flatnonzero(panel.traded[known, stock] & ~panel.unconfirmed[known, stock])[-CLOSES_TO_KEEP:]
+    bought_earlier = {past.day.toordinal(): past.bought for past in recorded}
+    columns = (account.tape.days[rows], panel.close[rows, stock], panel.adj_close[rows, stock])
+    latest = tuple(
+        PastClose(date.fromordinal(day), close, adjusted, bought_earlier.get(day, 0.0) + bought.get((day, stock), 0.0))
+        for day, close, adjusted in zip(*(column.tolist() for column in columns), strict=True)
+    )
+    return latest or recorded

@@ -169,7 +169,9 @@ class AlpacaDesk(Stepper, AbstractContextManager["AlpacaDesk"]):
 
     def _stocks(self, state: BrokerState) -> pd.DataFrame:
         """By symbol, with the fills since the close: `held`, `left` to trade, `live` at Alpaca, and cash `spent`."""
-        stocks = pd.DataFrame(map(asdict, state.stocks), columns=list(StockState.__annotations__)).set_index("symbol")
+        stocks = pd.DataFrame(map(asdict, state.stocks), columns=list(StockState.__annotations__)[:7]).set_index(
+            "symbol"
+        )
         stocks, tickets = stocks.astype(float), self._tickets(state).table()
         tickets["spent"] = tickets["done"] * tickets["price"]
         since = tickets.groupby("symbol")[["done", "live", "spent"]].sum().reindex(stocks.index, fill_value=0.0)

@@ -111,7 +111,8 @@ class Ledger:
             (str(state.session), state.cash, state.rebalanced and str(state.rebalanced), state.margin_called),
         )
         self.execute("DELETE FROM stocks")
-        self._connection.executemany("INSERT INTO stocks VALUES (?, ?, ?, ?, ?, ?, ?)", map(astuple, state.stocks))
+        rows = (astuple(stock)[:7] for stock in state.stocks)
+        self._connection.executemany("INSERT INTO stocks VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
 
     def sessions(self) -> pd.DatetimeIndex:
         """The first signal's session, and each one that has been marked since."""

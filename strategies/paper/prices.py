@@ -9,7 +9,6 @@ import pandas as pd
 
 from ...feeds.panel import Panel
 from ...signals.ranking import Signal
-from ..engine.state import BrokerState
 
 
 def symbols_of(signals: list[Signal]) -> set[str]:
@@ -31,30 +30,3 @@ def covering(panel: Panel, symbols: Collection[str], dates: pd.DatetimeIndex | N
             arrays[name] = np.pad(values, (0, 1), constant_values=blank)[np.ix_(rows, columns)]  # -1 finds the padding
     sectors = None if panel.sectors is None else panel.sectors.reindex(names, fill_value="")
     return replace(panel, dates=dates, symbols=names, sectors=sectors, **arrays)
-
-
-def without_late_bars(panel: Panel, state: BrokerState) -> Panel:
-    """Hide the bars that arrived after the account had marked their sessions without them.
-
-    A split or dividend on such a bar has not been booked, so it moves to the next session.
-    """
-    after = int(panel.dates.searchsorted(pd.Timestamp(state.session), side="right"))
-    late = [
-        (row, stock)
-        for saved in state.stocks
-        for stock in [panel.symbols.get_loc(saved.symbol)]
-        for row in range(max(after - saved.idle, 0), after)
-        if panel.traded[row, stock]
-    ]
-    if not late:
-        return panel
-    names = ("close", "adj_close", "split", "dividend")
-    arrays = {name: values.copy() for name in names if (values := getattr(panel, name)) is not None}
-    for row, stock in late[::-1]:
-        arrays["close"][row, stock] = arrays["adj_close"][row, stock] = np.nan
-        splits = arrays["split"][after : after + 1, stock] if "split" in arrays else np.ones(1)
-        if "dividend" in arrays:
-            arrays["dividend"][after : after + 1, stock] += arrays["dividend"][row, stock] / splits
-        if "split" in arrays:
-            splits *= arrays["split"][row, stock]
-    return replace(panel, **arrays)

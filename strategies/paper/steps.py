@@ -13,7 +13,6 @@ from ..brokers.basket_broker import BasketBroker
 from ..engine.state import BrokerState
 from ..period_returns import equal_weight_returns, holding_returns
 from .database import Ledger
-from .prices import without_late_bars
 from .settings import AccountSettings
 
 ORDER_LISTS = "order-lists"
@@ -38,7 +37,7 @@ class Stepper:
         settings = self.settings
         state = self.ledger.state() or BrokerState(stop.date(), settings.cash)
         panel = self.panel.until(stop)
-        broker = self._broker(without_late_bars(panel, state), state)
+        broker = self._broker(panel, state)
         strategy = run_book(
             broker,
             panel.dates[-1:],
@@ -48,7 +47,9 @@ class Stepper:
             direction=settings.direction,
         )
         if stop.date() > state.session:
-            self._record(broker, equal_weight_returns(holding_returns(panel, signals, settings.frictionless)))
+            self._record(
+                broker, equal_weight_returns(holding_returns(panel, signals, settings.frictionless, fill=settings.fill))
+            )
         self.ledger.save_state(broker.state())
         self.ledger.overwrite("pending", broker.pending())
         # Written before the commit: after a kill the step is taken again, and so is this.

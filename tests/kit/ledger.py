@@ -1,4 +1,4 @@
-"""A plain ledger that shares no code with the broker: dictionaries, and one session at a time."""
+"""A plain ledger that shares only the closing prices with the broker: dictionaries, and one session at a time."""
 
 import math
 from collections import defaultdict
@@ -14,7 +14,7 @@ def replay(panel, orders, actions, cash, dates):
     for row in orders.itertuples():
         shares = row.filled if row.side == "buy" else -row.filled
         entries[row.date].append((row.symbol, shares, -shares * row.price - row.fees))
-    closes = pd.DataFrame(panel.close, panel.dates, panel.symbols).ffill()
+    closes = panel.wide("last_close")
     held, days = defaultdict(float), []
     for day in dates:
         for entry_day in sorted(entry_day for entry_day in entries if entry_day <= day):
@@ -33,7 +33,7 @@ def replay_book(panel, result, book, cash):
 
 
 def adjustments(panel, orders):
-    """The corporate actions that one book's orders imply, from a panel whose ``adj_close / close`` has no noise."""
+    """The corporate actions that one book's orders imply, where prices have no noise and splits are whole."""
     fills = {(row.date, row.symbol): row.filled if row.side == "buy" else -row.filled for row in orders.itertuples()}
     rows = []
     for symbol in orders["symbol"].unique():
@@ -42,9 +42,9 @@ def adjustments(panel, orders):
             if not math.isnan(close):
                 ratio = 1 if before is None else adjusted / close / before[1]
                 if shares and abs(ratio - 1) > 1e-9:
-                    scaled = round(shares * ratio, 6)
-                    rows.append((day, symbol, int(scaled) - shares, (scaled - int(scaled)) * before[0] / ratio))
-                    shares = int(scaled)
+                    split = round(ratio)
+                    rows.append((day, symbol, shares * (split - 1), shares * before[0] * (1 - split / ratio)))
+                    shares *= split
                 before = close, adjusted / close
             shares += fills.get((day, symbol), 0)
     return pd.DataFrame(rows, columns=["date", "symbol", "shares", "cash"])

@@ -43,7 +43,8 @@ def assert_books_balance(panel, result, cash):
         np.testing.assert_allclose(cash * (1 + result.returns[book]).cumprod(), ledger["value"], rtol=1e-9, atol=1e-5)
         assert shares == dict(result.positions.query("book == @book")[["symbol", "shares"]].to_numpy())
         if "long_short" not in book:
-            assert daily["cash"].min() > -1e-6
+            taken_back = result.actions.query("book == @book and cash < 0")["cash"].sum()
+            assert daily["cash"].min() > taken_back - 1e-6
             assert not daily["short"].any()
 
 
@@ -72,7 +73,7 @@ def rough_markets(draw):
 
 
 @settings(max_examples=25)
-@given(rough_markets(), st.sampled_from(["sp500", "csi300"]), st.sampled_from([300, 2e4, 1e6]), st.integers(1, 9))
+@given(rough_markets(), st.sampled_from(["other", "csi300"]), st.sampled_from([300, 2e4, 1e6]), st.integers(1, 9))
 def test_cash_and_shares_are_conserved_on_rough_markets(panel, name, cash, every):
     options = TradingSettings(
         market=name, cash=cash, thresholds=0.01, books="buy,long_short", rules={"shorting": True, "delist_after": 3}
@@ -90,7 +91,7 @@ def test_cash_and_shares_are_conserved_on_rough_markets(panel, name, cash, every
 
 
 @settings(max_examples=15)
-@given(rough_markets(), st.sampled_from(["sp500", "csi300"]), st.integers(3, 15))
+@given(rough_markets(), st.sampled_from(["other", "csi300"]), st.integers(3, 15))
 def test_quiet_stretches_equal_one_session_at_a_time(panel, name, every):
     options = TradingSettings(market=name, cash=2e4, thresholds=0.01, books="long_short", rules={"shorting": True})
     signals, broker = random_signals(panel, every), BasketBroker(panel, options)
@@ -201,9 +202,9 @@ def test_a_frictionless_book_earns_what_its_stocks_earned(panel):
 
 
 def test_the_index_enters_at_the_open_and_keeps_its_old_stocks_until_then():
-    panel = market({"A": [9, 12, 12, 99], "B": [9, 20, GAP, 30]}, open={"A": [9, 10, 12, 15], "B": [9, 20, GAP, 25]})
+    panel = market({"A": [9, 12, 12, 16], "B": [19, 20, GAP, 27]}, open={"A": [9, 10, 12, 15], "B": [19, 20, GAP, 25]})
     result = trade(panel, picks(panel, 0, "AB"), picks(panel, 2, "B"))
-    assert (1 + result.returns["equal_weight"]).cumprod().tolist() == pytest.approx([1.1, 1.1, 1.375 * 1.2])
+    assert (1 + result.returns["equal_weight"]).cumprod().tolist() == pytest.approx([1.1, 1.1, 1.375 * 1.08])
 
 
 def test_an_empty_pool_and_a_month_without_stocks_hold_cash():
@@ -243,7 +244,9 @@ def test_later_data_changes_no_order_or_return(panel, cut, frictionless):
 
 
 def test_a_planted_leak_fails_that_check(panel, monkeypatch):
-    monkeypatch.setattr(Tape, "opening", lambda tape, row, stocks: tape.price[row + 1][stocks])
+    monkeypatch.setattr(
+        Tape, "opening", lambda tape, row, stocks: tape.price[min(row + 1, len(tape.price) - 1)][stocks]
+    )
     with pytest.raises(AssertionError):
         assert_causal(panel.until("2020-09-30"), "2020-07-01")
 

@@ -17,7 +17,7 @@ def actions(result):
 def test_a_change_in_the_factor_scales_the_position_and_pays_out_the_fraction():
     panel = market({"A": [30, 30, 20, 22]}, adj_close={"A": [20, 20, 20, 22]})
     result = trade(panel, picks(panel, 0, "A"), cash=990)
-    assert actions(result) == [("A", "adjustment", 16, 10)]  # 33 shares became 49.5
+    assert actions(result) == [("A", "split", 16, 10)]  # 33 shares became 49.5
     assert result.daily["value"].tolist() == pytest.approx([990, 990, 49 * 22 + 10])
 
 
@@ -25,7 +25,7 @@ def test_a_change_in_the_factor_scales_the_position_and_pays_out_the_fraction():
 def test_single_precision_costs_a_split_no_share(after, shares):
     panel = market({"A": [60, 60, after]}, adj_close={"A": np.float32(17.3) * np.float32([1, 1, 1 - 1e-7])})
     result = trade(panel, picks(panel, 0, "A"), cash=1800)
-    assert actions(result) == [("A", "adjustment", shares - 30, 0)]
+    assert actions(result) == [("A", "split", shares - 30, 0)]
 
 
 @pytest.mark.parametrize("decimals", [2, 3, 4])
@@ -76,32 +76,32 @@ def test_borrowing_is_charged_for_calendar_days():
 
 
 def test_a_margin_call_closes_the_book_until_the_next_rebalance():
-    panel = market({"A": [10] * 7, "B": [10, 10, 15, 16, 17, 10, 10]})
+    panel = market({"A": [10] * 7, "B": [10, 10, 13, 16, 17, 14, 14]})
     result = trade(panel, picks(panel, 0, "A", "B"), picks(panel, 5, "A", "B"), book="long_short")
     assert tries(result)[2:] == [
         (4, "A", "sell", 100, 100, "margin call"),  # 400 is under 30% of 1,600
         (4, "B", "buy", 100, 100, "margin call"),
-        (6, "B", "sell", 30, 30, "filled"),
+        (6, "B", "sell", 21, 21, "filled"),
         (6, "A", "buy", 30, 30, "filled"),
     ]
 
 
 @pytest.mark.parametrize("frictionless", [False, True])
 def test_a_bust_book_loses_everything_and_stays_at_zero(frictionless):
-    panel = market({"A": [10] * 6, "B": [10, 10, 35, 5, 5, 5]})
-    signals = picks(panel, 0, "A", "B"), picks(panel, 3, "A", "B")
+    panel = market({"A": [10] * 6, "B": [10, 10, 34, 35, 30, 30]})
+    signals = picks(panel, 0, "A", "B"), picks(panel, 4, "A", "B")
     result = trade(panel, *signals, book="long_short", frictionless=frictionless)
-    assert result.returns["long_short_0.5"].tolist() == [0, -1, 0, 0, 0]
+    assert result.returns["long_short_0.5"].tolist() == [0, 0, -1, 0, 0]
     assert actions(result) == [("A", "bust", -100, 1000), ("B", "bust", 100, -3500), ("", "write-off", 0, 1500)]
     assert len(result.orders) == 2
     assert np.isfinite(result.holdings["weight"]).all()
 
 
 def test_a_book_that_goes_bust_in_closing_its_shorts_is_written_off_too():
-    panel = market({"A": [10] * 5, "B": [10, 10, 16, 30, 30]})
+    panel = market({"A": [10] * 5, "B": [10, 10, 14, 19, 26]})
     result = trade(panel, picks(panel, 0, "A", "B"), book="long_short")
-    assert result.daily["value"].tolist() == [1000, 400, 0, 0]
-    assert actions(result) == [("", "write-off", 0, 1000)]
+    assert result.daily["value"].tolist() == [1000, 600, 100, 0]
+    assert actions(result) == [("", "write-off", 0, 600)]
 
 
 @pytest.mark.parametrize(

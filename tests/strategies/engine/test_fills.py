@@ -56,7 +56,7 @@ def test_without_an_open_the_fill_is_at_that_sessions_close():
 @pytest.mark.parametrize(("close", "volume"), [(GAP, GAP), (10, 0)])
 def test_a_halted_sale_is_tried_each_session_and_the_purchase_waits_for_its_cash(close, volume):
     panel = market(
-        {"A": [10, 10, close, close, close, 5, 5], "B": [10] * 7}, volume={"A": [1e9] * 2 + [volume] * 3 + [1e9] * 2}
+        {"A": [10, 10, close, close, close, 8, 8], "B": [10] * 7}, volume={"A": [1e9] * 2 + [volume] * 3 + [1e9] * 2}
     )
     result = trade(panel, picks(panel, 0, "A"), picks(panel, 1, "B"))
     assert tries(result)[1:] == [
@@ -65,9 +65,9 @@ def test_a_halted_sale_is_tried_each_session_and_the_purchase_waits_for_its_cash
         (3, "A", "sell", 100, 0, "no trading"),
         (4, "A", "sell", 100, 0, "no trading"),
         (5, "A", "sell", 100, 100, "filled"),
-        (5, "B", "buy", 100, 50, "cash"),
+        (5, "B", "buy", 100, 80, "cash"),
     ]
-    assert result.daily["value"].tolist() == [1000, 1000, 1000, 1000, 500, 500]
+    assert result.daily["value"].tolist() == [1000, 1000, 1000, 1000, 800, 800]
 
 
 def test_the_next_basket_replaces_what_is_left_of_the_last():
@@ -106,7 +106,7 @@ def test_an_odd_lot_is_sold_only_with_the_whole_position():
     panel = market({MAIN: [13, 13, 10, 10, 10], other: [10] * 5}, adj_close={MAIN: 13})
     signals = picks(panel, 0, [MAIN]), picks(panel, 2, [MAIN, other]), picks(panel, 3)
     sales = [row[3] for row in tries(trade(panel, *signals, cash=3900, market="csi300")) if row[1:3] == (MAIN, "sell")]
-    assert sales == [100, 290]  # 300 shares became 390
+    assert sales == [200, 190]  # 300 shares became 390
 
 
 @pytest.mark.parametrize(
@@ -136,9 +136,9 @@ def test_a_limit_blocks_only_one_side():
     assert result.orders["filled"].tolist() == [100, 100]
 
 
-@pytest.mark.parametrize("tables", [{"adj_close": {MAIN: [10, 11, 11]}}, {"split": {MAIN: [1, 2, 1]}}])
+@pytest.mark.parametrize("tables", [{}, {"split": {MAIN: [1, 2, 1]}}])
 def test_limits_start_from_the_ex_rights_close(tables):
-    panel = market({MAIN: [20, 11, 11]}, **tables)
+    panel = market({MAIN: [20, 11, 11]}, adj_close={MAIN: [10, 11, 11]}, **tables)
     result = trade(panel, picks(panel, 0, [MAIN]), cash=2200, market="csi300")
     assert tries(result) == [(1, MAIN, "buy", 200, 0, "limit up"), (2, MAIN, "buy", 200, 200, "filled")]
 
@@ -187,9 +187,9 @@ def test_long_short_needs_shorting():
 
 
 def test_short_proceeds_cannot_be_spent_and_short_sales_stop_at_the_margin():
-    panel = market({"A": [10, 20], "B": [10, 10]})
+    panel = market({"A": [10, 12.5], "B": [10, 10]})
     result = trade(panel, picks(panel, 0, "A", "B"), book="long_short", short_margin=2)
-    assert tries(result) == [(1, "B", "sell", 100, 50, "margin limit"), (1, "A", "buy", 100, 50, "cash")]
+    assert tries(result) == [(1, "B", "sell", 100, 50, "margin limit"), (1, "A", "buy", 100, 80, "cash")]
 
 
 @pytest.mark.parametrize(

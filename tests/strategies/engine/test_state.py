@@ -1,10 +1,11 @@
 """An account run in pieces, from plain data, equals one run whole."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
+from pydantic import TypeAdapter
 
 from clusterpick.feeds import simulate_market
 from clusterpick.strategies import BasketBroker, BrokerState, StockState, TradingSettings, run_backtest, run_book
@@ -13,8 +14,8 @@ from tests.kit.trading import GAP, NO_COSTS, market, picks, random_signals
 
 
 def as_stored(state):
-    plain = asdict(state)
-    return BrokerState(**plain | {"stocks": tuple(StockState(**stock) for stock in plain["stocks"])})
+    adapter = TypeAdapter(BrokerState)
+    return adapter.validate_json(adapter.dump_json(state))
 
 
 @pytest.fixture(scope="module")
