@@ -1,5 +1,6 @@
 from .catalogue import Model as Model
 from .catalogue import build_model as build_model
+from .checks import TrainingError as TrainingError
 from .dec import DEC as DEC
 from .elbow import Elbow as Elbow
 from .elbow import find_elbow as find_elbow
@@ -9,4 +10,3 @@ from .hardware import resolve_precision as resolve_precision
 from .kshape import KShape as KShape
 from .spectral import Spectral as Spectral
 from .tcn import TCNDeepClustering as TCNDeepClustering
-from .trainer import TrainingError as TrainingError

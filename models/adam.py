@@ -11,8 +11,7 @@ _LARGE = 100_000  # weights
 
 
 class Adam:
-    def __init__(self, parameters: Iterable[Tensor], betas: tuple[float, float]) -> None:
-        self.betas = betas
+    def __init__(self, parameters: Iterable[Tensor]) -> None:
         self.states = {p: (torch.zeros_like(p), torch.zeros_like(p), p.new_zeros(())) for p in parameters}
 
     def step(self, loss: Tensor, learning_rate: float) -> None:
@@ -30,7 +29,7 @@ class Adam:
         gradients, means, squares, steps = map(list, zip(*((p.grad, *self.states[p]) for p in parameters), strict=True))
         adam(
             parameters, gradients, means, squares, [], steps, fused=True, amsgrad=False, maximize=False,
-            beta1=self.betas[0], beta2=self.betas[1], lr=learning_rate, weight_decay=0.0, eps=1e-8,
+            beta1=0.9, beta2=0.999, lr=learning_rate, weight_decay=0.0, eps=1e-8,
         )  # fmt: skip
         for parameter in parameters:
             parameter.grad = None

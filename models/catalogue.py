@@ -11,7 +11,7 @@ _BUILT_IN = "built in"  # the cache also knows this package's source code, so bu
 
 def _usual_memory(stocks: int, days: int) -> int:
     """Libraries, some copies of the window, and some tables of pairs."""
-    return 300_000_000 + 200 * stocks * days + 24 * stocks**2
+    return 300_000_000 + 200 * stocks * days + 16 * stocks**2
 
 
 @dataclass(frozen=True, repr=False)
@@ -40,10 +40,14 @@ class Model:
         For each fit. None is every core.
     memory
         A function from ``(stocks, days)`` to the bytes that a worker needs.
+    precision
+        What ``run.json`` records of its arithmetic, unless it takes a device.
     version
         Fits are cached only if this is given. Change it whenever the model's code or parameters change.
     hindsight
         Whether its inputs were not known at the time, which reports then say.
+    shortcut
+        A function like `estimator`, for a clusterer that gives the same results and is quicker to import.
     """
 
     name: str
@@ -54,8 +58,10 @@ class Model:
     cost: float = 0.1
     threads: int | None = 1
     memory: Callable[[int, int], int] = _usual_memory
+    precision: str = "float64"
     version: str | None = None
     hindsight: bool = False
+    shortcut: Callable[[int, int], Any] | None = None
 
     def __post_init__(self) -> None:
         if not (self.estimator is None or callable(self.estimator) or self.has_own_count):
@@ -74,9 +80,13 @@ class Model:
         """Whether the estimator is a ready clusterer, which keeps its number of clusters unless one is asked for."""
         return hasattr(self.estimator, "fit_predict") and not isinstance(self.estimator, type)
 
-    def build(self, n_clusters: int | None, seed: int, epochs: int | None = None, device: str = "auto") -> Any:
-        """An unfitted clusterer."""
-        if self.has_own_count:
+    def build(
+        self, n_clusters: int | None, seed: int, epochs: int | None = None, device: str = "auto", *, quick: bool = False
+    ) -> Any:
+        """An unfitted clusterer. With `quick`, that of `shortcut` if there is one."""
+        if quick and self.shortcut and n_clusters:
+            clusterer = self.shortcut(n_clusters, seed)
+        elif self.has_own_count:
             clusterer = _fresh_copy(self.estimator, n_clusters, seed)
         else:
             clusterer = self.estimator(n_clusters, seed)
@@ -124,7 +134,13 @@ def _fresh_copy(clusterer: Any, n_clusters: int | None, seed: int) -> Any:
 def _tcn(n_clusters: int, seed: int) -> Any:
     from .tcn import TCNDeepClustering
 
-    return TCNDeepClustering(n_clusters, random_state=seed, device="cpu")
+    return TCNDeepClustering(n_clusters, random_state=seed)
+
+
+def _bare_tcn(n_clusters: int, seed: int) -> Any:
+    from .aligned.clustering import AlignedClustering
+
+    return AlignedClustering(n_clusters, seed)
 
 
 def _published_tcn(n_clusters: int, seed: int) -> Any:
@@ -181,7 +197,16 @@ _NETWORK: dict[str, Any] = {"takes": ("seed", "epochs", "device"), "memory": _to
 MODELS = {
     model.name: model
     for model in (
-        Model("tcn", _tcn, "channels", takes=("seed", "epochs"), cost=3, version=_BUILT_IN),
+        Model(
+            "tcn",
+            _tcn,
+            "channels",
+            takes=("seed", "epochs"),
+            cost=0.3,
+            precision="float32",
+            version=_BUILT_IN,
+            shortcut=_bare_tcn,
+        ),
         Model("tcn-published", _published_tcn, "ratios", cost=1000, threads=None, **_NETWORK),
         Model("dec", _dec, "ratios", cost=30, **_NETWORK),
         Model("kmeans", _kmeans, "ratios", cost=3, version=_BUILT_IN),

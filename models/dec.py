@@ -1,17 +1,17 @@
 """Deep Embedded Clustering (Xie, Girshick and Farhadi, 2016): an MLP autoencoder before the same KL stage."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise
-from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
 import torch
-from sklearn.utils._param_validation import Interval
 from torch import Tensor, nn
 
-from ..support.errors import InputError
-from .deep import DeepClustering
+from ..support.arrays import Floats
+from .deep import DeepClustering, Rule, whole_number
+from .network_clustering import NetworkClustering
 
 
 class MLPAutoencoder(nn.Module):
@@ -49,6 +49,11 @@ def _dense_layers(sizes: list[int]) -> nn.Sequential:
     return nn.Sequential(*layers[:-1])
 
 
+def _are_sizes(sizes: Any) -> bool:
+    _, is_size = whole_number(1)
+    return isinstance(sizes, tuple | list) and all(map(is_size, sizes))
+
+
 class DEC(DeepClustering):
     """DEC on any table of series, (series, days) or (series, channels, days).
 
@@ -56,10 +61,10 @@ class DEC(DeepClustering):
     fitted attributes are those of `TCNDeepClustering`; `epochs` defaults to 100.
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        **DeepClustering._parameter_constraints,
-        "hidden_sizes": [tuple, list],
-        "embedding_size": [Interval(Integral, 1, None, closed="left")],
+    _rules: ClassVar[dict[str, Rule]] = {
+        **DeepClustering._rules,
+        "hidden_sizes": ("a list of whole numbers from 1", _are_sizes),
+        "embedding_size": whole_number(1),
     }
 
     def __init__(
@@ -89,7 +94,6 @@ class DEC(DeepClustering):
         self.device = device
         self.random_state = random_state
 
-    def _build_network(self, channels: int, days: int) -> nn.Module:
-        if not all(isinstance(size, Integral) and size > 0 for size in self.hidden_sizes):
-            raise InputError(f"hidden_sizes is {self.hidden_sizes}. Give whole numbers above 0.")
-        return MLPAutoencoder(channels, days, [*self.hidden_sizes, self.embedding_size])
+    def _train(self, table: Floats, seed: int) -> NetworkClustering:
+        build_network = partial(MLPAutoencoder, widths=[*self.hidden_sizes, self.embedding_size])
+        return NetworkClustering(table, build_network, self, seed)

@@ -1,33 +1,38 @@
-"""What every deep clustering estimator shares: input checks, seeding, Algorithm 1 and prediction."""
+"""What the deep clustering estimators share: scikit-learn's conventions, checks of input, and prediction."""
 
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Callable
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import torch
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import pairwise_distances_argmin
 from sklearn.utils import Tags
-from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted, validate_data
-from torch import nn
 
 from ..support.arrays import Floats, Integers
 from ..support.errors import InputError
-from .hardware import resolve_device
-from .recipe import Recipe
-from .trainer import Trainer, embed
+
+Rule = tuple[str, Callable[[Any], bool]]  # what a parameter must be, and the test of it
+
+
+def whole_number(least: int, *, optional: bool = False) -> Rule:
+    def is_allowed(value: Any) -> bool:
+        return optional if value is None else isinstance(value, Integral) and int(value) >= least
+
+    return f"a whole number from {least}", is_allowed
+
+
+def _is_seed(value: Any) -> bool:
+    return value is None or isinstance(value, np.random.RandomState) or whole_number(0)[1](value)
 
 
 class DeepClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
-    """A subclass stores the parameters below in its constructor and supplies `_build_network`."""
+    """A subclass stores the parameters below in its constructor and supplies `_train`."""
 
     n_clusters: int
     epochs: int | None
@@ -39,46 +44,38 @@ class DeepClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterM
     device: str
     random_state: int | np.random.RandomState | None
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "n_clusters": [Interval(Integral, 1, None, closed="left")],
-        "epochs": [Interval(Integral, 0, None, closed="left"), None],
-        "max_iter": [Interval(Integral, 0, None, closed="left")],
-        "tol": [Interval(Real, 0, 1, closed="both")],
-        "reconstruction_weight": [Interval(Real, 0, None, closed="left")],
-        "batch_size": [Interval(Integral, 1, None, closed="left"), None],
-        "learning_rate": [Interval(Real, 0, None, closed="neither"), None],
-        "device": [StrOptions({"auto", "cpu", "cuda"})],
-        "random_state": ["random_state"],
+    _rules: ClassVar[dict[str, Rule]] = {
+        "n_clusters": whole_number(1),
+        "epochs": whole_number(0, optional=True),
+        "max_iter": whole_number(0),
+        "tol": ("from 0 to 1", lambda value: isinstance(value, Real) and 0 <= float(value) <= 1),
+        "reconstruction_weight": ("0 or more", lambda value: isinstance(value, Real) and float(value) >= 0),
+        "batch_size": whole_number(1, optional=True),
+        "learning_rate": ("above 0", lambda value: value is None or (isinstance(value, Real) and float(value) > 0)),
+        "device": ("auto, cpu or cuda", lambda value: value in ("auto", "cpu", "cuda")),
+        "random_state": ("None, a whole number from 0 or a RandomState", _is_seed),
     }
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Learn from `X`, which is (series, days) or (series, channels, days)."""
-        self._validate_params()
-        table = self._read(X, reset=True)
-        order = self._canonical_order(table)
-        device, seed = resolve_device(self.device), self._draw_seed()
-        table = table[order]
-        recipe = self._learn_recipe(table)
-        given = {name: getattr(self, name) for name in ("epochs", "batch_size", "learning_rate")}
-        plan = replace(recipe.plan, **{name: value for name, value in given.items() if value is not None})
-        series = torch.from_numpy(recipe.scale(table)).to(device)
-        with _seeded(seed, series.device), torch.enable_grad():
-            trainer = Trainer(self._build_network(*series.shape[1:]).to(device), series, plan)
-            self.pretraining_loss_ = trainer.pretrain()
-            embedding = embed(trainer.network, series, plan.batch_size)
-            centres = recipe.starting_centres(embedding, self.n_clusters, seed)
-            embedding, centres, self.clustering_loss_ = trainer.refine(
-                embedding, centres, self.max_iter, self.tol, self.reconstruction_weight
-            )
-        centres = recipe.final_centres(embedding, centres, seed)
-        self.embedding_ = embedding.cpu().numpy()[np.argsort(order)].astype(np.float64)
-        self.recipe_, self.network_, self.n_iter_ = recipe, trainer.network.cpu(), len(self.clustering_loss_)
+        for name, (wanted, is_allowed) in self._rules.items():
+            if not is_allowed(getattr(self, name)):
+                raise InputError(f"{name} is {getattr(self, name)!r}, and must be {wanted}.")
+        self._trained = trained = self._train(self._read(X, reset=True), self._draw_seed())
+        self.labels_, self.cluster_centers_ = trained.labels_, trained.cluster_centers_
+        self.embedding_, self.network_ = trained.embedding_, trained.network_
+        self.pretraining_loss_, self.clustering_loss_ = trained.pretraining_loss_, trained.clustering_loss_
+        self.n_iter_ = len(self.clustering_loss_)
         self._n_features_out = self.embedding_.shape[1]
-        self._keep_used_centres(centres.cpu().double().numpy())
+        if len(self.cluster_centers_) < self.n_clusters:
+            message = (
+                f"Only {len(self.cluster_centers_)} of the {self.n_clusters} clusters have members after training."
+            )
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
 
     def transform(self, X: ArrayLike) -> Floats:
-        """The embeddings of series that cover the same days as those of the fit."""
+        """The embeddings, (series, features), of series that cover the same days as those of the fit."""
         return self._embed(X)
 
     def predict(self, X: ArrayLike) -> Integers:
@@ -91,16 +88,12 @@ class DeepClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterM
         return tags
 
     @abstractmethod
-    def _build_network(self, channels: int, days: int) -> nn.Module:
-        """A new autoencoder with ``encode(series)`` and ``decode(embedding)``, both float32 in and out."""
-
-    def _learn_recipe(self, table: Floats) -> Recipe:
-        return Recipe(table)
+    def _train(self, table: Floats, seed: int) -> Any:
+        """A fitted `AlignedClustering` or `NetworkClustering`. `table` is (series, channels, days)."""
 
     def _embed(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)
-        series = torch.from_numpy(self.recipe_.scale(self._read(X, reset=False)))
-        return embed(self.network_, series, 1).double().numpy()  # one by one, so that rounding ignores the other rows
+        return np.asarray(self._trained.transform(self._read(X, reset=False)))
 
     def _read(self, X: ArrayLike, *, reset: bool) -> Floats:
         table = validate_data(self, X, reset=reset, allow_nd=True, dtype=np.float64, order="C")
@@ -113,35 +106,7 @@ class DeepClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterM
             raise InputError(f"X has (channels, days) of {table.shape[1:]}, but the fit had {self.series_shape_}.")
         return np.asarray(table)
 
-    def _canonical_order(self, table: Floats) -> Integers:
-        """An order that depends on the rows' values alone, so that their given order cannot change the fit."""
-        keys = [row.tobytes() for row in table]
-        if (distinct := len(set(keys))) < self.n_clusters:
-            raise InputError(
-                f"{self.n_clusters} clusters need as many different series, and there are {distinct} "
-                f"(n_samples={len(table)}). Ask for fewer clusters."
-            )
-        return np.array(sorted(range(len(keys)), key=keys.__getitem__))
-
     def _draw_seed(self) -> int:
         if isinstance(self.random_state, np.random.RandomState):
             return int(self.random_state.randint(2**31))
         return int(np.random.default_rng().integers(2**31) if self.random_state is None else self.random_state)
-
-    def _keep_used_centres(self, centres: Floats) -> None:
-        used, self.labels_ = np.unique(pairwise_distances_argmin(self.embedding_, centres), return_inverse=True)
-        self.cluster_centers_ = centres[used]
-        if len(used) < self.n_clusters:
-            message = f"Only {len(used)} of the {self.n_clusters} clusters have members after training."
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
-
-
-@contextmanager
-def _seeded(seed: int, device: torch.device) -> Iterator[None]:
-    """Seed torch's generators for the block, and put the caller's states back afterwards."""
-    on_gpu = device.type == "cuda"
-    with torch.random.fork_rng([device] if on_gpu else []):
-        torch.default_generator.manual_seed(seed)
-        if on_gpu:
-            torch.cuda.manual_seed(seed)
-        yield

@@ -1,19 +1,21 @@
 """TCN-Deep Clustering as a scikit-learn estimator."""
 
+from functools import partial
 from numbers import Real
-from typing import Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
-from sklearn.utils._param_validation import Interval, StrOptions
-from torch import nn
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
 
 from ..support.arrays import Floats
-from .aligned import AlignedAutoencoder
-from .aligned_recipe import AlignedRecipe
-from .deep import DeepClustering
+from ..support.errors import InputError
+from .aligned.clustering import AlignedClustering
+from .deep import DeepClustering, Rule
 from .hardware import resolve_precision
-from .published import PublishedAutoencoder
-from .recipe import Recipe
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 
 class TCNDeepClustering(DeepClustering):
@@ -27,17 +29,19 @@ class TCNDeepClustering(DeepClustering):
         ``aligned`` groups series that move together once their common factor is removed. Give it changes, such as
         daily returns, as the first channel. ``published`` is the paper's Table 2; it centres and scales each channel.
     epochs, batch_size, learning_rate
-        Of pre-training. None takes the architecture's own: 100, 32 and 0.001 for ``published``.
+        Of pre-training. None takes the architecture's own: 100, 32 and 0.001 for ``published``; six steps in all,
+        128 and 0.1 for ``aligned``.
     max_iter, tol
         The KL stage stops after `max_iter` passes (0 skips it), or once a pass changes under `tol` of the assignments.
     reconstruction_weight
-        The weight of Eq. 7 in the KL stage. 0 drops the decoder, and 1 is Eq. 2.
+        The weight of Eq. 7 in the KL stage of ``published``. 0 drops the decoder, and 1 is Eq. 2.
     dropout
         The share of channels that ``published`` drops in pre-training.
     device
-        ``cpu``, ``cuda``, or ``auto`` for CUDA when it is there. The fitted network is kept on the CPU.
+        Where ``published`` trains: ``cpu``, ``cuda``, or ``auto`` for CUDA when it is there. The fitted network is kept
+        on the CPU. ``aligned`` always uses the CPU.
     random_state
-        The same seed gives the same clusters, whatever the order of the rows.
+        The same seed gives the same clusters, whatever the order of the rows; for ``aligned``, on any machine.
 
     Attributes
     ----------
@@ -46,13 +50,13 @@ class TCNDeepClustering(DeepClustering):
     cluster_centers_ : (clusters, features)
     n_iter_ : the passes of the KL stage
     pretraining_loss_, clustering_loss_ : each pass's mean loss
-    network_ : the autoencoder
+    network_ : the PyTorch autoencoder of ``published``, or the encoder of ``aligned``
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        **DeepClustering._parameter_constraints,
-        "architecture": [StrOptions({"aligned", "published"})],
-        "dropout": [Interval(Real, 0, 1, closed="left")],
+    _rules: ClassVar[dict[str, Rule]] = {
+        **DeepClustering._rules,
+        "architecture": ("aligned or published", lambda value: value in ("aligned", "published")),
+        "dropout": ("from 0 to under 1", lambda value: isinstance(value, Real) and 0 <= float(value) < 1),
     }
 
     def __init__(
@@ -82,10 +86,28 @@ class TCNDeepClustering(DeepClustering):
         self.device = device
         self.random_state = random_state
 
-    def _learn_recipe(self, table: Floats) -> Recipe:
-        return AlignedRecipe(table) if self.architecture == "aligned" else Recipe(table)
+    @available_if(lambda self: self.architecture == "aligned")  # type: ignore[untyped-decorator]
+    def peer_weights(self) -> "csr_array":
+        """Each fitted series' basket: sparse (series, series), with rows that add up to 1 and a diagonal of zeros.
 
-    def _build_network(self, channels: int, days: int) -> nn.Module:
-        if self.architecture == "aligned":
-            return AlignedAutoencoder(channels)
-        return PublishedAutoencoder(channels, days, self.dropout, resolve_precision(self.device))
+        A row holds up to 60 weights, none negative, on the series that should track it best on the days to come.
+        They are worked out when you call this. Only ``aligned`` has them.
+        """
+        check_is_fitted(self)
+        baskets: csr_array = self._trained.peer_weights()
+        return baskets
+
+    def _train(self, table: Floats, seed: int) -> Any:
+        if self.architecture == "published":
+            return self._train_published(table, seed)
+        if self.reconstruction_weight:
+            raise InputError("The KL stage of aligned moves only the centres. Leave reconstruction_weight at 0.")
+        training = (self.epochs, self.max_iter, self.tol, self.batch_size, self.learning_rate)
+        return AlignedClustering(self.n_clusters, seed, *training).fit(table)
+
+    def _train_published(self, table: Floats, seed: int) -> Any:
+        from .network_clustering import NetworkClustering
+        from .published import PublishedAutoencoder
+
+        build_network = partial(PublishedAutoencoder, dropout=self.dropout, precision=resolve_precision(self.device))
+        return NetworkClustering(table, build_network, self, seed)

@@ -1,7 +1,6 @@
 """Algorithm 1 for any autoencoder: pre-training, then the KL stage."""
 
 import warnings
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,16 +8,13 @@ import torch
 from sklearn.exceptions import ConvergenceWarning
 from torch import Tensor
 
-from ..support.errors import ClusterpickError
 from ..support.progress import track
 from .adam import Adam
-from .kl import clustering_loss, soft_assignment, target_distribution
+from .assignment import target_distribution
+from .checks import require_finite
+from .kl import clustering_loss, soft_assignment
 
 Autoencoder = Any  # an nn.Module with ``encode`` and ``decode``, both float32 in and out
-
-
-class TrainingError(ClusterpickError):
-    """Training gave numbers that cannot be used."""
 
 
 def reconstruction_loss(network: Autoencoder, batch: Tensor, embedding: Tensor | None) -> Tensor:
@@ -34,10 +30,6 @@ class Plan:
     epochs: int = 100
     batch_size: int = 32
     learning_rate: float = 0.001
-    betas: tuple[float, float] = (0.9, 0.999)
-    cool_down: bool = False  # lower the rate to zero over the second half of pre-training
-    kl_rate: float = 1.0  # the KL stage's learning rate, as a share of `learning_rate`
-    loss: Callable[[Autoencoder, Tensor, Tensor | None], Tensor] = reconstruction_loss
 
 
 @dataclass(frozen=True)
@@ -49,16 +41,15 @@ class Trainer:
     def pretrain(self) -> list[float]:
         """Lines 2-3: minimise the reconstruction loss. Returns each pass's mean loss."""
         plan, losses = self.plan, []
-        optimiser = Adam(self.network.parameters(), plan.betas)
+        optimiser = Adam(self.network.parameters())
         self.network.train()
-        for epoch in track(range(plan.epochs), "Pre-training"):
-            total, batches = self.series.new_zeros(()), self._batches()
-            for number, rows in enumerate(batches):
-                remaining = 1 - (epoch + number / len(batches)) / plan.epochs
-                loss = plan.loss(self.network, self.series[rows], None)
-                optimiser.step(loss, plan.learning_rate * (min(1, 2 * remaining) if plan.cool_down else 1))
+        for _ in track(range(plan.epochs), "Pre-training"):
+            total = self.series.new_zeros(())
+            for rows in self._batches():
+                loss = reconstruction_loss(self.network, self.series[rows], None)
+                optimiser.step(loss, plan.learning_rate)
                 total += loss.detach() * len(rows)
-            losses.append(_finite(total / len(self.series), "pre-training"))
+            losses.append(require_finite(float(total / len(self.series)), "pre-training"))
         return losses
 
     def refine(
@@ -71,7 +62,7 @@ class Trainer:
         """
         self.network.eval()
         moving = centres.clone().requires_grad_()
-        optimiser = Adam([*self.network.parameters(), moving], self.plan.betas)
+        optimiser = Adam([*self.network.parameters(), moving])
         q = soft_assignment(embedding, centres)
         at_start = len(q.argmax(1).unique())
         losses: list[float] = []
@@ -98,10 +89,10 @@ class Trainer:
             embedding = self.network.encode(batch)
             loss = clustering_loss(p[rows], soft_assignment(embedding, centres)) / len(rows)
             if reconstruction_weight:  # Eq. 2
-                loss = loss + reconstruction_weight * self.plan.loss(self.network, batch, embedding)
-            optimiser.step(loss, self.plan.learning_rate * self.plan.kl_rate)
+                loss = loss + reconstruction_weight * reconstruction_loss(self.network, batch, embedding)
+            optimiser.step(loss, self.plan.learning_rate)
             total += loss.detach() * len(rows)
-        return _finite(total / len(self.series), "the KL stage")
+        return require_finite(float(total / len(self.series)), "the KL stage")
 
     def _batches(self) -> list[Tensor]:
         return list(torch.randperm(len(self.series)).to(self.series.device).split(self.plan.batch_size))
@@ -112,11 +103,5 @@ def embed(network: Autoencoder, series: Tensor, batch_size: int) -> Tensor:
     """Every series' embedding, without dropout."""
     network.eval()
     embedding = torch.cat([network.encode(batch) for batch in series.split(batch_size)])
-    _finite(embedding.sum(), "encoding")
+    require_finite(float(embedding.sum()), "encoding")
     return embedding
-
-
-def _finite(value: Tensor, stage: str) -> float:
-    if not value.isfinite():
-        raise TrainingError(f"The network's numbers stopped being finite during {stage}. Lower the learning rate.")
-    return float(value)

@@ -41,7 +41,7 @@ class FitCache:
     def save(self, key: str, extras: Extras, fit: Fit) -> None:
         """Keep `fit`, which was made with `extras`."""
         arrays: dict[str, Any] = {"labels": fit.labels, "seconds": fit.seconds, "cautions": fit.cautions}
-        arrays |= {"embedding": fit.embedding, "elbow": fit.elbow}
+        arrays |= {"embedding": fit.embedding, "elbow": fit.elbow, "centrality": fit.centrality}
         if fit.baskets is not None:
             arrays |= {"weights": fit.baskets.data, "peers": fit.baskets.indices, "starts": fit.baskets.indptr}
         arrays = {name: value for name, value in arrays.items() if value is not None}
@@ -82,7 +82,8 @@ def _read(path: Path, extras: Extras) -> Fit:
 
         baskets = csr_array((saved["weights"], saved["peers"], saved["starts"]), shape=(len(labels), len(labels)))
     cautions = tuple(saved["cautions"].tolist())
-    return Fit(labels, float(saved["seconds"]), saved.get("embedding"), saved.get("elbow"), cautions, baskets)
+    optional = {name: saved.get(name) for name in ("embedding", "elbow", "centrality")}
+    return Fit(labels, float(saved["seconds"]), cautions=cautions, baskets=baskets, **optional)
 
 
 @cache

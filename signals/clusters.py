@@ -14,7 +14,7 @@ from ..support.residuals import standardise
 from ..support.workers import run_job
 from .baskets import cluster_baskets
 from .cache import FitCache, fit_key
-from .fit_jobs import FitRequest, run_fits, training_rows
+from .fit_jobs import FitRequest, run_fits
 from .fitting import Extras, Fit, check_cluster_count, describe_compute, renumber
 from .inputs import model_inputs, residual_returns
 from .model_settings import ModelSettings
@@ -87,7 +87,7 @@ def _key(request: FitRequest, computes: Mapping[ModelSettings, Any]) -> str | No
     universe, settings = request
     if not _needs_training(universe, settings) or settings.method.version is None:
         return None
-    return fit_key(window_hash(universe.panel, training_rows(universe), universe.columns), settings, computes[settings])
+    return fit_key(window_hash(universe.panel, universe.training_rows, universe.columns), settings, computes[settings])
 
 
 def _needs_training(universe: Universe, settings: ModelSettings) -> bool:
@@ -98,7 +98,7 @@ def _given_labels(universe: Universe, settings: ModelSettings) -> Integers:
     """The labels of a model without an estimator, whose inputs are its labels."""
     if not len(universe.columns):
         return np.zeros(0, np.int64)
-    window = universe.panel.take(training_rows(universe))  # with all its stocks, nothing need be copied
+    window = universe.panel.take(universe.training_rows)  # with all its stocks, nothing need be copied
     labels = pd.Series(model_inputs(window, settings.method)[universe.columns], universe.symbols)
     known = labels[labels.notna() & (labels != "")]
     if known.empty:

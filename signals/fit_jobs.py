@@ -34,11 +34,6 @@ def run_fits(requests: Sequence[FitRequest], extras: Extras, jobs: int | None, t
     return chain.from_iterable(done)
 
 
-def training_rows(universe: Universe) -> slice:
-    """The sessions of `Universe.training_bars`."""
-    return slice(max(universe.windows.train.start - 1, 0), universe.windows.train.stop)
-
-
 def _shape(universe: Universe) -> tuple[int, int]:
     return len(universe.columns), universe.windows.train.stop - universe.windows.train.start
 
@@ -70,10 +65,10 @@ def _shared_bars(batch: Sequence[FitRequest]) -> tuple[Panel, list[Cut]]:
     train = slice(min(one.start for one in trains), max(one.stop for one in trains))
     columns = np.unique(np.concatenate([universe.columns for universe, _ in batch]))
     whole = replace(first, windows=replace(first.windows, train=train), columns=columns)
-    origin = training_rows(whole).start
+    origin = whole.training_rows.start
     cuts: list[Cut] = []
     for universe, settings in batch:
-        rows = training_rows(universe)
+        rows = universe.training_rows
         cuts.append((slice(rows.start - origin, rows.stop - origin), columns.searchsorted(universe.columns), settings))
     return whole.training_bars(), cuts
 

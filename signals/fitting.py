@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from ..feeds.panel import Panel
+from ..models.aligned.partition import cluster_sums
 from ..models.hardware import limited_threads, resolve_device, resolve_precision
-from ..support.arrays import Integers
+from ..support.arrays import Floats, Integers
 from ..support.errors import InputError
 from .baskets import checked_baskets
-from .inputs import model_inputs
+from .inputs import model_inputs, residual_returns, window_closes
 from .model_settings import ModelSettings
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ class Fit:
     elbow: np.ndarray | None = None  # rows of clusters, SSE (Eq. 13) and 1 for the knee
     cautions: tuple[str, ...] = ()  # what the model warned of, such as clusters that lost all their members
     baskets: "csr_array | None" = None  # (stocks, stocks); each row holds a stock's weights on its peers
+    centrality: Floats | None = None  # each stock's mean correlation with the other members of its cluster
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ def describe_compute(settings: ModelSettings) -> dict[str, Any]:
     # A thread count that does not follow --jobs keeps results the same however the fits are spread.
     threads = settings.threads or method.threads or _cores()
     if "device" not in method.takes:
-        return {"device": "cpu", "precision": "float64", "threads": threads}
+        return {"device": "cpu", "precision": method.precision, "threads": threads}
     device = resolve_device(settings.device)
     return {"device": device, "precision": resolve_precision(device), "threads": threads}
 
@@ -70,10 +72,12 @@ def fit_window(bars: Panel, settings: ModelSettings, extras: Extras = Extras()) 
     threads = describe_compute(settings)["threads"]
     inputs = model_inputs(bars, method, settings.rebased)
     count, curve = _cluster_count(inputs, settings, threads)
-    model = method.build(count, settings.seed, settings.epochs, settings.device)
+    # With one cluster, or one for each stock, only one partition exists and a model is needed only for its baskets.
+    forced = np.arange(stocks) % count if count in (1, stocks) and not method.has_own_count else None
+    model = method.build(count if forced is None else 1, settings.seed, settings.epochs, settings.device, quick=True)
     wants_baskets = extras.baskets and hasattr(model, "peer_weights") and stocks > 1
-    if not method.has_own_count and count in (1, stocks) and not wants_baskets:  # only one partition exists
-        return Fit(np.arange(stocks) % count, elbow=curve)
+    if forced is not None and not wants_baskets:
+        return Fit(forced, elbow=curve, centrality=_centrality(bars, forced))
     with limited_threads(threads), warnings.catch_warnings(record=True, action="always", category=UserWarning) as seen:
         began = time.perf_counter()
         labels = np.asarray(model.fit_predict(inputs))
@@ -83,9 +87,12 @@ def fit_window(bars: Panel, settings: ModelSettings, extras: Extras = Extras()) 
     if labels.shape != (stocks,):
         raise InputError(f"{method} gave labels of shape {labels.shape}. It must give one for each of {stocks} stocks.")
     # scikit-learn marks noise with -1; such stocks have no peers.
-    labels = np.where(labels < 0, -1 - np.arange(stocks), labels)
+    labels = renumber(np.where(labels < 0, -1 - np.arange(stocks), labels)) if forced is None else forced
+    centrality = getattr(model, "centrality_", None) if forced is None else None
+    if centrality is None:
+        centrality = _centrality(bars, labels)
     cautions = tuple(dict.fromkeys(str(one.message) for one in seen if issubclass(one.category, UserWarning)))
-    return Fit(renumber(labels), seconds, embedding, curve, cautions, baskets)
+    return Fit(labels, seconds, embedding, curve, cautions, baskets, centrality)
 
 
 def renumber(labels: np.ndarray) -> Integers:
@@ -109,6 +116,13 @@ def _cluster_count(inputs: np.ndarray, settings: ModelSettings, threads: int) ->
     if settings.clusters or settings.method.has_own_count:
         return settings.clusters, None
     return default_cluster_count(len(inputs)), None
+
+
+def _centrality(bars: Panel, labels: Integers) -> Floats:
+    residuals = residual_returns(window_closes(bars))
+    others = cluster_sums(residuals, labels)[labels] - residuals
+    means = (residuals * others).mean(axis=1) / np.maximum(np.bincount(labels)[labels] - 1, 1)
+    return np.asarray(means.round(9))  # so that the two of a pair tie
 
 
 def _compact(embedding: np.ndarray | None) -> np.ndarray | None:

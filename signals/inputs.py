@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..feeds.panel import Panel
+from ..feeds.panel import Panel, carry_forward
 from ..models.catalogue import find_model
 from ..support.arrays import Floats
 from ..support.errors import InputError
@@ -19,9 +19,9 @@ def model_inputs(bars: Panel, model: Any, rebased: bool = False) -> np.ndarray:
         case "channels":
             return tcn_inputs(bars)
         case "ratios":
-            return (rebased_prices if rebased else standard_ratios)(bars.last_adj_close)
+            return (rebased_prices if rebased else standard_ratios)(window_closes(bars))
         case "residuals":
-            return residual_returns(bars.last_adj_close)
+            return residual_returns(window_closes(bars))
         case str():
             raise InputError(f"The inputs of {method} must be a function, residuals, ratios or channels.")
         case make_inputs:
@@ -33,8 +33,13 @@ def model_inputs(bars: Panel, model: Any, rebased: bool = False) -> np.ndarray:
     return inputs
 
 
+def window_closes(bars: Panel) -> Floats:
+    """Total-return prices, (sessions, stocks), of a window whose doubtful bars are already left out."""
+    return carry_forward(bars.adj_close)
+
+
 def price_ratios(prices: Floats) -> Floats:
-    """The paper's input, close over previous close, from a panel's `last_adj_close`. A day without a bar gives 1."""
+    """The paper's input, close over previous close, from `window_closes`. A day without a bar gives 1."""
     return np.ascontiguousarray(np.nan_to_num(prices[1:] / prices[:-1], nan=1.0).T)
 
 

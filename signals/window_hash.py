@@ -32,6 +32,7 @@ def window_hash(panel: Panel, sessions: slice, stocks: Integers) -> str:
 
 def _arrays(panel: Panel) -> dict[str, np.ndarray]:
     named = {item.name: getattr(panel, item.name) for item in fields(panel)}
+    named["unconfirmed"] = panel.unconfirmed  # such bars are left out of training
     return {name: values for name, values in named.items() if isinstance(values, np.ndarray)}
 
 

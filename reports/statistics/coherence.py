@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ...feeds.panel import Panel, carry_forward
+from ...feeds.panel import Panel
 from ...support.arrays import Floats, Integers
 from ...support.errors import InputError
 from ...support.residuals import market_residuals, standardise
@@ -72,5 +72,6 @@ def _scored(panel: Panel, symbols: pd.Index, after: pd.Timestamp | str, sessions
 
 def _daily_returns(panel: Panel, rows: slice, stocks: Integers) -> Floats:
     """(stocks, sessions). A day without a bar gives 0."""
-    prices = carry_forward(panel.adj_close[: rows.stop, stocks])[rows.start - 1 :]
-    return np.asarray(np.nan_to_num(prices[1:] / prices[:-1] - 1).T)
+    prices = panel.last_adj_close[rows.start - 1 : rows.stop, stocks]
+    with np.errstate(invalid="ignore"):  # a stock that was written off stays at 0
+        return np.asarray(np.nan_to_num(prices[1:] / prices[:-1] - 1).T)

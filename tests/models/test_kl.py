@@ -4,7 +4,8 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from clusterpick.models.kl import clustering_loss, soft_assignment, target_distribution
+from clusterpick.models.assignment import target_distribution
+from clusterpick.models.kl import clustering_loss, soft_assignment
 
 POINTS, CENTRES = torch.tensor([[0.0, 0.0], [1.0, 2.0]]), torch.tensor([[0.0, 0.0], [1.0, 0.0]])
 # Squared distances of 0, 1 and 5, 4 give kernels of 1, 1/2 and 1/6, 1/5.

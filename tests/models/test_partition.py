@@ -1,5 +1,5 @@
 from functools import partial
-from itertools import combinations, product
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import adjusted_rand_score
 
-from clusterpick.models.partition import anneal, expected_coherence, merge_greedily
+from clusterpick.models.aligned.partition import expected_coherence, improve, merge_greedily
 from tests.kit.series import planted_series
 
 
@@ -43,19 +43,25 @@ def test_expected_coherence_is_exact_when_all_pairs_correlate_alike(size):
     )
 
 
-def test_annealing_finds_the_best_of_all_partitions_from_a_poor_start():
-    similarity, start = similarity_of(unit_vectors(8, seed=1)), np.arange(8) % 3
-    every = (np.array([0, *rest]) for rest in product(range(3), repeat=7))
-    best = max(value_of(similarity, labels) for labels in every if len(set(labels)) == 3)
-    assert value_of(similarity, start) < best - 0.5
-    assert value_of(similarity, anneal(similarity, start, np.random.default_rng(0))) == pytest.approx(best)
+def everyone(count):
+    return np.tile(np.arange(count), (count, 1))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_improving_ends_where_no_single_move_gains(seed):
+    similarity, start = similarity_of(unit_vectors(14, seed)), np.arange(14) % 4
+    labels = improve(similarity + np.eye(14, dtype=np.float32), start, everyone(14))
+    moves = [np.where(np.arange(14) == series, cluster, labels) for series in range(14) for cluster in range(4)]
+    best_move = max(value_of(similarity, moved) for moved in moves if len(set(moved)) == 4)
+    assert value_of(similarity, labels) == pytest.approx(best_move, abs=1e-4)
+    assert value_of(similarity, labels) > value_of(similarity, start) + 0.5
 
 
 @settings(max_examples=40)
-@given(st.integers(1, 25), st.floats(0, 1), st.integers(0, 99))
-def test_annealing_keeps_every_cluster_and_never_loses_value(count, share, seed):
+@given(st.integers(1, 70), st.floats(0, 1), st.integers(0, 99))
+def test_improving_keeps_every_cluster_and_never_loses_value(count, share, seed):
     similarity, clusters = similarity_of(unit_vectors(count, seed)), max(1, round(share * count))
     start = merge_greedily(similarity, clusters)
-    labels = anneal(similarity, start, np.random.default_rng(seed))
+    labels = improve(similarity, start, everyone(count))
     assert set(labels) == set(range(clusters))
     assert value_of(similarity, labels) >= value_of(similarity, start) - 1e-4

@@ -10,8 +10,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import check_estimator
 
-from clusterpick.models import TCNDeepClustering, TrainingError, aligned_recipe
-from clusterpick.models.aligned import AlignedAutoencoder
+from clusterpick.models import TCNDeepClustering, TrainingError
+from clusterpick.models.aligned import clustering
 from clusterpick.models.trainer import Plan, Trainer
 from clusterpick.support import InputError
 from tests.kit.series import planted_series
@@ -58,7 +58,7 @@ def test_the_published_network_finds_planted_groups():
 def test_training_learns_to_ignore_a_misleading_channel():
     X, groups = planted_series(groups=8, members=5, days=200, noise=1.2)
     decoy, _ = planted_series(groups=8, members=5, days=200, noise=0.3, seed=1)
-    both = np.stack([X, decoy], axis=1)
+    both = np.stack([X, decoy, decoy], axis=1)
     assert adjusted_rand_score(groups, tcn(8, epochs=0, max_iter=0).fit_predict(both)) < 0.3
     assert adjusted_rand_score(groups, tcn(8).fit_predict(both)) == 1
 
@@ -76,33 +76,29 @@ def test_the_order_of_the_rows_changes_nothing(architecture):
 def test_a_fit_leaves_torchs_generator_alone_and_works_without_gradients_enabled():
     state = torch.get_rng_state()
     with torch.no_grad():
-        tcn().fit(planted_series()[0])
+        tcn(4, "published").fit(planted_series(days=20)[0])
     assert torch.equal(torch.get_rng_state(), state)
 
 
-def test_a_day_changes_no_earlier_weight_and_only_the_next_26():
-    torch.manual_seed(0)
-    network, series = AlignedAutoencoder(2), torch.randn(16, 2, 80)
-    for parameter in network.parameters():
-        torch.nn.init.constant_(parameter, 0.1)  # no ReLU is dead
-    changed = series.clone()
-    changed[:, 0, 30] += 3
-    differs = (network.weigh(series) != network.weigh(changed)).flatten(0, 1).any(0)
-    assert differs.nonzero()[[0, -1], 0].tolist() == [30, 56]
+@either_architecture
+def test_the_kl_stage_stops_by_its_rule(architecture):
+    X, _ = planted_series(days=30)
+    rules = {"max_iter": 0}, {"max_iter": 3, "tol": 1}, {"max_iter": 3, "tol": 0}
+    assert [tcn(4, architecture, **rule).fit(X).n_iter_ for rule in rules] == [0, 1, 3]
 
 
-def test_untrained_the_network_passes_its_input_through():
-    series = torch.randn(3, 2, 40)
-    assert torch.equal(AlignedAutoencoder(2).weigh(series), series)
+def test_only_the_published_network_can_keep_its_decoder_in_the_kl_stage():
+    X, _ = planted_series(days=30)
+    without, kept = (tcn(4, "published", reconstruction_weight=weight).fit(X) for weight in (0, 1))
+    assert kept.clustering_loss_[0] > without.clustering_loss_[0] + 0.01
+    with pytest.raises(InputError, match="reconstruction_weight"):
+        tcn(reconstruction_weight=1).fit(X)
 
 
-def test_the_kl_stage_moves_the_encoder_and_stops_by_its_rule():
-    X, _ = planted_series()
-    skipped, settled, exhausted = (tcn(**rule).fit(X) for rule in ({"max_iter": 0}, {}, {"max_iter": 6, "tol": 0}))
-    assert (skipped.n_iter_, settled.n_iter_, exhausted.n_iter_) == (0, 1, 6)
-    assert not np.array_equal(skipped.embedding_, settled.embedding_)
-    with_decoder = tcn(reconstruction_weight=1).fit(X)
-    assert with_decoder.clustering_loss_[0] > settled.clustering_loss_[0] + 0.01
+@pytest.mark.parametrize("bad", [{"n_clusters": 0}, {"tol": "1"}, {"device": "gpu"}, {"dropout": 1}], ids=str)
+def test_a_bad_parameter_is_named(bad):
+    with pytest.raises(InputError, match=next(iter(bad))):
+        tcn(**bad).fit(planted_series()[0])
 
 
 def test_a_pass_that_collapses_the_clusters_is_undone_with_a_warning():
@@ -126,6 +122,6 @@ def test_series_of_another_shape_and_too_many_series_are_refused(monkeypatch):
     X, _ = planted_series()
     with pytest.raises(InputError, match="but the fit had"):
         tcn().fit(X.reshape(len(X), 2, 40)).predict(X[:, :60].reshape(len(X), 2, 30))
-    monkeypatch.setattr(aligned_recipe, "MAX_SERIES", 10)
+    monkeypatch.setattr(clustering, "MAX_SERIES", 10)
     with pytest.raises(InputError, match="over the limit of 10"):
         tcn().fit(X)

@@ -1,0 +1,48 @@
+"""The default model's baskets: those that would track each series best if the embeddings were its correlations."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ...support.arrays import Floats, Integers
+from ..tracking import covariances, day_weights, recent_moves, solve_baskets, with_penalty
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+_CANDIDATES = 60
+_STEPS = 25
+_RIDGE = 0.8  # the share of a peer's variance that its squared weight pays, if the peer is unrelated
+_CLOSE_TIES = 0.1  # a tie counts for more by this times its own strength, since close ones outlast loose ones
+_BETA_SHARE = 0.5  # of the variance that a gap in betas would bring; the rest is taken for noise
+_P = 3
+
+
+def peer_baskets(products: np.ndarray, changes: np.ndarray, market: np.ndarray) -> "csr_array":
+    """(series, series), from the embeddings' inner `products`, the series' own `changes` and the market's.
+
+    The embeddings hold neither a series' volatility nor its beta, so both are put back from its recent changes.
+    """
+    spread, exposure = _risks(changes, market)
+    variance = np.square(spread) + np.square(exposure)
+
+    def problem(series: Integers, peers: Integers) -> tuple[Floats, Floats]:
+        between, with_series = covariances(products, spread, series, peers)
+        between += exposure[peers][:, :, None] * exposure[peers][:, None, :]
+        closeness = np.clip(products[series[:, None], peers], 0, 1)
+        distance = 1 - closeness
+        penalty = _RIDGE * variance[peers] * distance**_P
+        pull = with_series * (1 + _CLOSE_TIES * closeness) + exposure[series, None] * exposure[peers]
+        return with_penalty(between, penalty), pull
+
+    return solve_baskets(problem, products, changes, _CANDIDATES, _STEPS)
+
+
+def _risks(changes: np.ndarray, market: np.ndarray) -> tuple[Floats, Floats]:
+    """Each series' own volatility, and the signed volatility that it owes to a beta other than 1."""
+    moves = recent_moves(changes, market)
+    factor = market * np.sqrt(day_weights(len(market)), dtype=np.float64)
+    factor /= np.sqrt(np.square(factor).sum()) or 1
+    exposure = (moves * factor).sum(axis=1)
+    spread = np.sqrt(np.maximum(np.square(moves).sum(axis=1) - np.square(exposure), 0))
+    return spread, np.sqrt(_BETA_SHARE) * exposure
