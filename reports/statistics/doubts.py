@@ -18,14 +18,15 @@ _COLUMNS = ["date", "symbol", "kind", "book", "profit", "effect", "later_effect"
 def doubtful_effects(grid: PeriodGrid, accounts: Accounts, result: BacktestResult) -> pd.DataFrame:
     """What each book, and the index, made from each stock that the audit doubts.
 
-    `profit` and `effect` are the doubtful day's, in money and as a share of the account. `later_effect` is that share
-    summed over the holding periods whose scores took in the day, since a false move may have put the stock in a pool.
+    `profit` and `effect` are those of the day on which the price counted, in money and as a share of the account.
+    `later_effect` is that share summed over the holding periods whose scores took in that day, since a false move may
+    have put the stock in a pool.
     """
     panel, signalled = grid.panel, grid.bounds[:-1]
     first, stop = grid.bounds[0], grid.bounds[-1] + 1
-    found, day, stock = _doubts(panel)
+    found, day, stock = _doubts(panel, stop - 1)
     scored_from = _first_scored(grid)
-    near = (day >= scored_from[0]) & (day < stop)
+    near = day >= scored_from[0]
     if not near.any():
         return pd.DataFrame(columns=_COLUMNS)
     day = day[near]
@@ -85,12 +86,20 @@ def returns_at_nothing(grid: PeriodGrid, accounts: Accounts, result: BacktestRes
     return (1 + accounts.returns).prod(axis=0) * kept - 1, float(index)
 
 
-def _doubts(panel: Panel) -> tuple[pd.DataFrame, Integers, Integers]:
-    """The doubtful findings about one stock on one session, with the panel's row and column of each."""
+def _doubts(panel: Panel, last: int) -> tuple[pd.DataFrame, Integers, Integers]:
+    """The doubtful findings about one stock on one session, with the row on which each counted, and its column.
+
+    A jump counts from the first bar that is believed after it. One that still waits at row `last` is left out.
+    """
     found = panel.findings[panel.findings["severity"] == "doubtful"]
     day = panel.dates.get_indexer(pd.DatetimeIndex(found["date"]))
     stock = panel.symbols.get_indexer(pd.Index(found["symbol"]))
-    placed = (day >= 0) & (stock >= 0)
+    placed = (day >= 0) & (day <= last) & (stock >= 0)
+    for number in np.flatnonzero(placed & panel.unconfirmed[day, stock]):
+        cells = slice(day[number], last + 1), stock[number]
+        is_believed = panel.traded[cells] & ~panel.unconfirmed[cells]
+        day[number] += is_believed.argmax()
+        placed[number] = is_believed.any()
     return found[placed], day[placed], stock[placed]
 
 

@@ -13,7 +13,7 @@ from ...signals.books.book import Book, Holdings
 from ...signals.books.built_in import NeutralBook, PoolBook
 from ...signals.books.target import Target
 from ...signals.ranking import Signal
-from ...strategies.period_returns import portfolio_returns
+from ...strategies.period_returns import returns_of_portfolios
 from ...strategies.settings import TradingSettings
 from ...support.arrays import Floats, Integers
 from ..tables import NEW_IN_FORMAT_2
@@ -78,19 +78,16 @@ def _mean_ic(grid: PeriodGrid, signals: Sequence[Signal]) -> float:
 
 def _figures(grid: PeriodGrid, accounts: Accounts, books: list[Book], weights: list[Floats], year: int) -> pd.DataFrame:
     """Each book's return, risk and turnover. What is not invested earns the return on cash."""
-    daily, over_benchmark, turnover, stocks = {}, {}, [], []
-    for number, (book, own) in enumerate(zip(books, weights, strict=True)):
-        in_signals = [row[places] for row, places in zip(own, grid.stocks, strict=True)]
-        in_cash = np.repeat(1 - (own * grid.eligible).sum(axis=1), grid.lengths)
-        daily[number] = portfolio_returns(grid.periods, in_signals).to_numpy() + in_cash * accounts.cash_rate
-        over_benchmark[number] = daily[number] - (accounts.index if book.benchmark == "index" else accounts.cash_rate)
-        turnover.append(_turnover(own, grid.earned))
-        stocks.append(np.count_nonzero(own) / len(own))
-    return performance(pd.DataFrame(daily), year, accounts.cash_rate).assign(
+    in_signals = [np.column_stack([own[row, stocks] for own in weights]) for row, stocks in enumerate(grid.stocks)]
+    invested = np.column_stack([np.einsum("ps,ps->p", own, grid.eligible) for own in weights])
+    cash_rate = accounts.cash_rate[:, None]
+    daily = returns_of_portfolios(grid.periods, in_signals) + np.repeat(1 - invested, grid.lengths, axis=0) * cash_rate
+    benchmarks = np.where([book.benchmark == "index" for book in books], accounts.index[:, None], cash_rate)
+    return performance(daily, year, accounts.cash_rate).assign(
         book=[book.name for book in books],
-        tracking_error=yearly_spread(pd.DataFrame(over_benchmark).to_numpy(), year),
-        turnover=turnover,
-        stocks=stocks,
+        tracking_error=yearly_spread(daily.to_numpy() - benchmarks, year),
+        turnover=[_turnover(own, grid.earned) for own in weights],
+        stocks=[np.count_nonzero(own) / len(own) for own in weights],
     )
 
 

@@ -133,7 +133,7 @@ def test_positions_whose_prices_stop_are_listed():
 # Frictionless, A is trimmed to half of the account before it gains; otherwise after, at the next open.
 @pytest.mark.parametrize(("frictionless", "later"), [(False, 100 * 2 / 1300), (True, 0.25 / 2)])
 def test_a_doubtful_jump_is_listed_with_its_profit(frictionless, later):
-    # A jumps by 60% on session 2, splits on session 3, and gains 25% on session 5, while the jump is in its score.
+    # A jumps by 60% on session 2, counts and splits on session 3, and gains 25% while that is in its score.
     closes = {"A": [10, 10, 16, 8, 8, 10, 10, 20], "B": [10] * 8, "C": [10] * 8}
     panel = market(closes, adj_close={"A": [5, 5, 8, 8, 8, 10, 10, 20]})
     finding = {"date": panel.dates[2], "symbol": "A", "kind": "jump", "severity": "doubtful", "detail": "+60%"}
