@@ -111,7 +111,7 @@ def _shift_together(side: Side) -> tuple[Floats, float]:
     invested = side.nearest(shifts[:, None]) @ side.prices
     # At the best shift, the cash is as far above its aim as each stock is above its target.
     enough = np.minimum(np.maximum(side.aim - shifts, side.least), side.budget)
-    last = min(max(np.count_nonzero(invested <= enough), 1), len(shifts) - 1)
+    last = int(np.clip(np.count_nonzero(invested <= enough), 1, len(shifts) - 1))
     shifts = shifts[last - 1] + _FINE_STEPS * (shifts[last] - shifts[last - 1])
     sizes = side.nearest(shifts[:, None])
     best = np.argmin(side.total_distance(sizes))
