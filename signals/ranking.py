@@ -76,14 +76,19 @@ class Signal:
         value: Floats,
         observed: Floats,
         baskets: "csr_array | None" = None,
+        **more: Any,
     ) -> Self:
-        """Score each stock's `value` against its basket's or, without `baskets`, its cluster's."""
+        """Score each stock's `value` against its basket's or, without `baskets`, its cluster's.
+
+        `observed` is `observed_return`, and `more` are other fields.
+        """
         peer_value = cluster_means(cluster, value) if baskets is None else basket_means(baskets, value)
         peer_value = np.where(np.abs(value - peer_value) <= _ROUNDING * np.abs(value), value, peer_value)
         score = value - peer_value
         cluster_return = cluster_means(cluster, observed)
         rank = _ranks_within(cluster, score)
-        return cls(as_of, symbols, cluster, observed, cluster_return, score, rank, value, peer_value, baskets=baskets)
+        arrays = (cluster, observed, cluster_return, score, rank, value, peer_value)
+        return cls(as_of, symbols, *arrays, baskets=baskets, **more)
 
     @classmethod
     def from_returns(cls, as_of: pd.Timestamp, symbols: pd.Index, cluster: Integers, observed: Floats) -> Self:
@@ -92,8 +97,8 @@ class Signal:
 
     def regrouped(self, cluster: Integers) -> Self:
         """The same values, compared within other groups. `cluster` numbers them from 0."""
-        scored = self.from_values(self.as_of, self.symbols, cluster, self.value, self.observed_return)
-        return replace(scored, volatility=self.volatility, observed_from=self.observed_from, settings=self.settings)
+        kept = {name: getattr(self, name) for name in ("volatility", "observed_from", "settings")}
+        return self.from_values(self.as_of, self.symbols, cluster, self.value, self.observed_return, None, **kept)
 
     def without(self, unwanted: Flags) -> Self:
         """The signal less some of its stocks. The others keep their scores."""

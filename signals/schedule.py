@@ -2,24 +2,25 @@
 
 import itertools
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from ..feeds.markets.record import LONGEST_HOLIDAY
+from ..support.arrays import Integers
 from ..support.errors import InputError
 from .settings import SignalSettings
-from .spans import calendar_offset, parse_span
+from .spans import NO_TIME, parse_span
+
+Days = NDArray[np.datetime64]
 
 DAY = pd.Timedelta(days=1)
 MIN_TRAINING_SESSIONS = 5
-
-
-class _TooLittleHistoryError(InputError):
-    """A later rebalance may have enough."""
 
 
 @dataclass(frozen=True)
@@ -72,41 +73,44 @@ def earlier_rebalances(
 ) -> list[Rebalance]:
     """Lone rebalances `hold` apart before `last`, oldest first, from `start` or as early as the history allows."""
     count, unit = parse_span(settings.hold)
-    stop, found = int(sessions.searchsorted(last.as_of, side="right")), []
+    days = sessions.to_numpy("datetime64[D]")
+    holding, found = _holding_starts(days, [last]), {}
     for steps in itertools.count(1):
-        row, first_day = _count_back(sessions, f"{count * steps}{unit}", stop, last.first_day)
+        (row,), (first_day,) = _count_back(days, f"{count * steps}{unit}", holding)
         if row < 1 or (start and sessions[row - 1] < pd.Timestamp(start)):
             break
-        rebalance = Rebalance(sessions[row - 1], first_day)
-        try:
-            windows(sessions, settings, rebalance)
-        except _TooLittleHistoryError:
-            break
-        found.append(rebalance)
-    return list({rebalance.as_of: rebalance for rebalance in found if rebalance.as_of < last.as_of}.values())[::-1]
+        found[row] = Rebalance(sessions[row - 1], pd.Timestamp(first_day))
+    earlier = [rebalance for rebalance in reversed(found.values()) if rebalance.as_of < last.as_of]
+    return list(itertools.compress(earlier, _Bounds(sessions, settings, earlier).usable))
 
 
 def windows(sessions: pd.DatetimeIndex, settings: SignalSettings, rebalance: Rebalance) -> Windows:
     """The rebalance's training and observation windows, or an error if the sessions begin too late for them."""
-    stop = int(sessions.searchsorted(rebalance.as_of, side="right"))
-    observe_row, observe_day = _count_back(sessions, settings.observe, stop, rebalance.first_day)
-    gap_row, gap_day = observe_row, observe_day
-    if settings.gap:
-        gap_row, gap_day = _count_back(sessions, settings.gap, stop, rebalance.first_day)
-    train_row, train_day = _count_back(sessions, settings.train, gap_row, gap_day)
-    if train_row < 0 or observe_row < 1 or train_day < sessions[0] - LONGEST_HOLIDAY:
-        raise _TooLittleHistoryError(
-            f"Too little history for a signal on {rebalance.as_of:%Y-%m-%d}: it needs {_needs(settings)}, and the "
-            f"prices begin on {sessions[0]:%Y-%m-%d}. Choose a later date or a shorter --train."
+    return windows_of_each(sessions, settings, [rebalance])[0]
+
+
+def windows_of_each(
+    sessions: pd.DatetimeIndex, settings: SignalSettings, rebalances: Sequence[Rebalance]
+) -> list[Windows]:
+    """`windows` for many rebalances at once."""
+    bounds = _Bounds(sessions, settings, rebalances)
+    if not bounds.has_history.all():
+        raise InputError(
+            f"Too little history for a signal on {rebalances[bounds.has_history.argmin()].as_of:%Y-%m-%d}: it needs "
+            f"{_needs(settings)}, and the prices begin on {sessions[0]:%Y-%m-%d}. Choose a later date or a shorter "
+            "--train."
         )
-    if gap_row - train_row < MIN_TRAINING_SESSIONS:
-        raise _TooLittleHistoryError(
+    if not bounds.usable.all():
+        raise InputError(
             f"--train {settings.train} is too short: it must hold {MIN_TRAINING_SESSIONS} sessions or more."
         )
-    skip_row = _count_back(sessions, settings.skip, stop, rebalance.first_day)[0] if settings.skip else stop
-    if skip_row < stop and skip_row <= observe_row:
+    if ((bounds.skip < bounds.stop) & (bounds.skip <= bounds.observe)).any():
         raise InputError(f"--skip {settings.skip} leaves nothing of --observe {settings.observe}. Shorten it.")
-    return Windows(slice(train_row, gap_row), slice(observe_row, stop), slice(observe_row, skip_row))
+    rows = np.column_stack([bounds.train, bounds.gap, bounds.observe, bounds.skip, bounds.stop]).tolist()
+    return [
+        Windows(slice(train, gap), slice(observe, stop), slice(observe, skip))
+        for train, gap, observe, skip, stop in rows
+    ]
 
 
 def period_rebalances(
@@ -132,13 +136,41 @@ def period_rebalances(
 
 def earliest_start(sessions: pd.DatetimeIndex, settings: SignalSettings) -> pd.Timestamp | None:
     """The first 1st of a month with enough history before it, or None if the sessions reach none."""
-    for day in pd.date_range(sessions[0] + DAY, sessions[-1], freq="MS"):
-        try:
-            windows(sessions, settings, rebalance_at(sessions, day - DAY))
-        except _TooLittleHistoryError:
-            continue
-        return day
-    return None
+    firsts = pd.date_range(sessions[0] + DAY, sessions[-1], freq="MS")
+    closes = sessions[sessions.searchsorted(firsts) - 1]
+    usable = _Bounds(sessions, settings, list(map(Rebalance, closes, firsts))).usable
+    return firsts[usable][0] if usable.any() else None
+
+
+class _Edge(NamedTuple):
+    """For each rebalance, the first session's position and the first calendar day of a stretch of time."""
+
+    rows: Integers
+    days: Days
+
+
+class _Bounds:
+    """For each rebalance, the positions at which its windows begin and end. They may lie before the sessions."""
+
+    def __init__(self, sessions: pd.DatetimeIndex, settings: SignalSettings, rebalances: Sequence[Rebalance]) -> None:
+        days = sessions.to_numpy("datetime64[D]")
+        holding = _holding_starts(days, rebalances)
+        self.stop = holding.rows
+        gap = _count_back(days, settings.gap or settings.observe, holding)
+        self.gap = gap.rows
+        self.train, first_day = _count_back(days, settings.train, gap)
+        self.observe = _count_back(days, settings.observe, holding).rows
+        self.skip = _count_back(days, settings.skip or NO_TIME, holding).rows
+        # Prices may begin a little way into the training window, since the exchange may have been shut.
+        begins_in_time = first_day >= days[0] - LONGEST_HOLIDAY.days
+        self.has_history = (self.train >= 0) & (self.observe >= 1) & begins_in_time
+        self.usable = self.has_history & (self.gap - self.train >= MIN_TRAINING_SESSIONS)
+
+
+def _holding_starts(days: Days, rebalances: Sequence[Rebalance]) -> _Edge:
+    closes = pd.DatetimeIndex([rebalance.as_of for rebalance in rebalances]).to_numpy("datetime64[D]")
+    first_days = pd.DatetimeIndex([rebalance.first_day for rebalance in rebalances]).to_numpy("datetime64[D]")
+    return _Edge(days.searchsorted(closes, side="right"), first_days)
 
 
 def _period_starts(sessions: pd.DatetimeIndex, span: str, start: pd.Timestamp) -> dict[int, pd.Timestamp]:
@@ -151,7 +183,7 @@ def _period_starts(sessions: pd.DatetimeIndex, span: str, start: pd.Timestamp) -
         rows = range(first, len(sessions), count)
         return dict(zip(rows, sessions[first - 1 : -1 : count] + DAY, strict=True)) | {first: start}
     days: list[pd.Timestamp] = []
-    while (day := start + calendar_offset(count * len(days), unit)) <= sessions[-1]:
+    while (day := start + _offset(count * len(days), unit)) <= sessions[-1]:
         days.append(day)
     return dict(zip(np.asarray(sessions.searchsorted(pd.DatetimeIndex(days))).tolist(), days, strict=True))
 
@@ -168,15 +200,28 @@ def _chosen_starts(sessions: pd.DatetimeIndex, days: Iterable[date], start: pd.T
     return dict(zip(rows.tolist(), sessions[rows - 1] + DAY, strict=True))
 
 
-def _count_back(sessions: pd.DatetimeIndex, span: str, stop: int, day: pd.Timestamp) -> tuple[int, pd.Timestamp]:
-    """The first position and first day of the window that ends just before position `stop` and `day`."""
+def _count_back(sessions: Days, span: str, end: _Edge) -> _Edge:
+    """The start of the window of length `span` that ends just before `end`."""
     count, unit = parse_span(span)
     if not count:
-        return stop, day
+        return end
     if unit == "d":
-        return stop - count, sessions[max(stop - count, 0)]
-    first_day = day - calendar_offset(count, unit)
-    return min(int(sessions.searchsorted(first_day)), stop), first_day
+        return _Edge(end.rows - count, sessions[np.maximum(end.rows - count, 0)])
+    first_days = days_before(end.days, count, unit)
+    return _Edge(np.minimum(sessions.searchsorted(first_days), end.rows), first_days)
+
+
+def days_before(days: Days, count: int, unit: str) -> Days:
+    """So many months or weeks earlier. A month before 31 March is the last day of February."""
+    if unit == "w":
+        return days - 7 * count
+    months = days.astype("datetime64[M]")
+    same_day = (months - count).astype("datetime64[D]") + (days - months)
+    return np.minimum(same_day, (months - count + 1).astype("datetime64[D]") - 1)
+
+
+def _offset(count: int, unit: str) -> pd.DateOffset:
+    return pd.DateOffset(months=count) if unit == "m" else pd.DateOffset(weeks=count)
 
 
 def _extent(sessions: pd.DatetimeIndex) -> str:

@@ -1,14 +1,11 @@
 """Lengths of time such as ``38m``, ``2w`` and ``5d``."""
 
 import re
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from pydantic import BeforeValidator
 
 from ..feeds.markets.record import LONGEST_HOLIDAY
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 NO_TIME = "0d"
 _LIMITS = {"m": 1200, "w": 5200, "d": 25000}
@@ -45,10 +42,3 @@ def longest_days(span: str) -> int:
     """Calendar days that surely cover the span, holidays included."""
     count, unit = parse_span(span)
     return {"m": 31 * count, "w": 7 * count, "d": 8 * count // 5 + LONGEST_HOLIDAY.days}[unit]
-
-
-def calendar_offset(count: int, unit: str) -> "pd.DateOffset":
-    """So many months or weeks."""
-    import pandas as pd
-
-    return pd.DateOffset(months=count) if unit == "m" else pd.DateOffset(weeks=count)

@@ -1,6 +1,6 @@
 """Which stocks may be clustered and ranked at a rebalance."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Self
@@ -8,14 +8,16 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from ..feeds.exchange_days import open_sessions, traded_when_last_open
 from ..feeds.panel import Panel, carry_forward
 from ..feeds.symbols import normalise_symbol, spelling_market
 from ..support.arrays import Flags, Floats, Integers
-from .schedule import Rebalance, Windows, windows
+from .schedule import Rebalance, Windows, windows_of_each
 from .scores.score import History
 from .settings import SignalSettings
 
 NOT_A_MEMBER = "not a member of the index"
+_ROUNDING = 1e-9  # 0.7 * 10 is a little over 7
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,9 +31,13 @@ class Universe:
 
     @classmethod
     def at(cls, panel: Panel, settings: SignalSettings, rebalance: Rebalance) -> Self:
-        """The stocks that meet every condition of `conditions`."""
-        seen = windows(panel.dates, settings, rebalance)
-        return cls(panel, rebalance, seen, _meeting_all(panel, settings, seen))
+        """The stocks that meet every one of `conditions`."""
+        return cls.at_each(panel, settings, [rebalance])[0]
+
+    @classmethod
+    def at_each(cls, panel: Panel, settings: SignalSettings, rebalances: Sequence[Rebalance]) -> list[Self]:
+        each = zip(rebalances, windows_of_each(panel.dates, settings, rebalances), strict=True)
+        return [cls(panel, rebalance, seen, _meeting_all(panel, settings, seen)) for rebalance, seen in each]
 
     def to_cluster(self, settings: SignalSettings) -> Self:
         """The stocks that are fitted: those that would be eligible if the observation window were the gap.
@@ -65,12 +71,13 @@ class Universe:
         return slice(max(self.windows.train.start - 1, 0), self.windows.train.stop)
 
     def training_bars(self) -> Panel:
-        bars = self.panel.take(self.training_rows, self.columns)
+        bars = self.panel.good_bars(self.training_rows, self.columns)
         return replace(bars, sectors=None, findings=bars.findings.iloc[:0])
 
     def training_closes(self) -> Floats:
         """The `last_adj_close` of `training_bars`, without copying the rest."""
-        return carry_forward(self.panel.adj_close[self.training_rows].take(self.columns, axis=1))
+        training = self.history(self.training_rows)
+        return carry_forward(np.where(training.bars("unconfirmed"), np.nan, training.bars("adj_close")))
 
     def history(self, window: slice) -> History:
         """What a score may see, with `window` to observe."""
@@ -87,12 +94,13 @@ def conditions(panel: Panel, settings: SignalSettings, seen: Windows) -> Iterato
     yield NOT_A_MEMBER, panel.member[today]
     if settings.exclude:
         yield "excluded by --exclude", ~is_excluded(panel.symbols, settings.exclude)
-    yield "did not trade that day", panel.traded[today]
+    yield "did not trade that day", traded_when_last_open(panel, today)
+    yield "its close jumped, and awaits the next bar", ~panel.unconfirmed[today]
     yield "under special treatment (ST)", ~panel.is_st[today]
     yield "kept out by the data audit", ~panel.barred[today]
     for name, window in (("training", seen.train), ("observation", seen.observe)):
         traded = panel.traded[window]
-        needed = max(round(settings.coverage * len(traded), 9), 1) if len(traded) else 0
+        needed = np.maximum(settings.coverage * open_sessions(panel, window) - _ROUNDING, 1) if len(traded) else 0
         sessions = traded.sum(axis=0, dtype=np.int16)
         yield f"traded on under {settings.coverage:.0%} of the {name} window", sessions >= needed
 

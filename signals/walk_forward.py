@@ -3,12 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
-from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from ..feeds.panel import Panel
-from ..support.arrays import Integers
 from .baskets import carry_baskets
 from .cache import FitCache
 from .clusters import adopt, fit_clusters
@@ -21,9 +20,6 @@ from .scores.catalogue import open_score
 from .scores.score import Score
 from .settings import SignalSettings
 from .universe import Universe
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 
 def make_signals(
@@ -99,7 +95,7 @@ def next_signal(
 ) -> Signal:
     """One step of a walk forward. `fitted` is the signal of the last rebalance that was a refit."""
     walk = _Walk(panel, [rebalance], settings, fitted)
-    return next(walk.signals(_fit([walk], cache, jobs=None), open_score(settings, panel.symbols)))
+    return next(walk.signals(_fit([walk], cache, jobs=None), open_score(settings, panel)))
 
 
 class _Walk:
@@ -110,12 +106,12 @@ class _Walk:
     ) -> None:
         self.panel, self.settings, self.fitted = panel, settings, fitted
         self.recorded = SignalSettings(**settings.values_of(SignalSettings))
-        open_score(settings, panel.symbols)  # a bad file is refused before any training
-        self.universes = [Universe.at(panel, settings, rebalance) for rebalance in rebalances]
+        open_score(settings, panel)  # a bad file is refused before any training
+        self.universes = Universe.at_each(panel, settings, rebalances)
         self.to_cluster = {universe: self._to_cluster(universe) for universe in self._due_for_a_fit()}
 
     def checked_signals(self, fits: Mapping[Universe, Fit]) -> list[Signal]:
-        score = open_score(self.settings, self.panel.symbols)
+        score = open_score(self.settings, self.panel)
         signals = list(self.signals(fits, score))
         check_signals(signals, self.settings, score, self.panel.symbols)
         return signals
@@ -123,55 +119,59 @@ class _Walk:
     def signals(self, fits: Mapping[Universe, Fit], score: Score) -> Iterator[Signal]:
         fitted = self.fitted
         for universe in self.universes:
-            if universe in self.to_cluster:
-                clustered = self.to_cluster[universe]
-                fit = fits[clustered]
-                peers = self._peers(universe, clustered.symbols, fit.labels, fit.baskets)
-                signal = self._signal(universe, score, *peers, fit)
+            if (clustered := self.to_cluster.get(universe)) is not None:
+                known, fit = clustered.symbols, fits[clustered]
             else:
                 assert fitted is not None  # or else it would be due for a fit
-                peers = self._peers(universe, fitted.symbols, fitted.cluster, fitted.baskets)
-                signal = self._signal(universe, score, *peers, None)
+                known, fit = fitted.symbols, Fit(fitted.cluster, baskets=fitted.baskets, centrality=fitted.centrality)
+            signal = self._signal(universe, score, self._carried(fit, known, universe))
             if universe.rebalance.refit:
                 fitted = signal
             yield signal
 
     def _due_for_a_fit(self) -> Iterator[Universe]:
         """The refits, and any rebalance none of whose stocks was clustered at the last refit."""
-        clustered = set() if self.fitted is None else set(self.fitted.names)
+        clustered = np.flatnonzero(self.panel.symbols.isin([] if self.fitted is None else self.fitted.symbols))
         for universe in self.universes:
             if universe.rebalance.refit:
-                clustered = set(universe.symbols.tolist())
-            if universe.rebalance.refit or clustered.isdisjoint(universe.symbols):
+                clustered = universe.columns
+            if universe.rebalance.refit or not np.isin(universe.columns, clustered).any():
                 yield universe
 
     def _to_cluster(self, universe: Universe) -> Universe:
         shared = universe.to_cluster(self.settings)
-        return shared if shared is universe or not set(shared.columns).isdisjoint(universe.columns) else universe
+        return shared if shared is universe or np.isin(universe.columns, shared.columns).any() else universe
 
-    def _peers(
-        self, universe: Universe, known: pd.Index, labels: Integers, baskets: "csr_array | None"
-    ) -> tuple[Integers, "csr_array | None"]:
-        """The clusters and baskets of the `known` stocks, carried over to those of `universe`."""
-        baskets = baskets if self.settings.peers == "weighted" else None
+    def _carried(self, fit: Fit, known: pd.Index, universe: Universe) -> Fit:
+        """A fit of the `known` stocks, carried over to those of `universe`."""
+        if fit.baskets is not None and self.settings.peers != "weighted":  # they were made for another walk
+            fit = replace(fit, baskets=None)
         if known is universe.symbols or known.equals(universe.symbols):
-            return labels, baskets
-        carried = None if baskets is None else carry_baskets(universe, known, baskets)
-        return adopt(universe, pd.Series(labels, known)), carried
+            return fit
+        centrality = None if fit.centrality is None else pd.Series(fit.centrality, known).reindex(universe.symbols)
+        return replace(
+            fit,
+            labels=adopt(universe, pd.Series(fit.labels, known)),
+            baskets=None if fit.baskets is None else carry_baskets(universe, known, fit.baskets),
+            centrality=None if centrality is None else centrality.to_numpy(),
+        )
 
-    def _signal(
-        self, universe: Universe, score: Score, labels: Integers, baskets: "csr_array | None", fit: Fit | None
-    ) -> Signal:
+    def _signal(self, universe: Universe, score: Score, fit: Fit) -> Signal:
         seen = universe.windows
         values = score.values(universe.history(seen.scored))
         if self.settings.ranked:
             values = pd.Series(values).rank(pct=True).to_numpy()
-        as_of, observed = universe.rebalance.as_of, universe.observed_returns()
-        return replace(
-            Signal.from_values(as_of, universe.symbols, labels, values, observed, baskets),
+        return Signal.from_values(
+            universe.rebalance.as_of,
+            universe.symbols,
+            fit.labels,
+            values,
+            universe.observed_returns(),
+            fit.baskets,
             volatility=volatility(universe.history(seen.observe)),
             observed_from=self.panel.dates[min(seen.observe.start, seen.observe.stop - 1)],
-            elbow=None if fit is None else fit.elbow,
+            centrality=fit.centrality,
+            elbow=fit.elbow,
             settings=self.recorded,
         )
 

@@ -53,7 +53,7 @@ def run_backtest(
     books = make_books(settings)
     check_pool_sizes(books, signals)
     check_dates(books, signals)
-    index = equal_weight_returns(holding_returns(panel, signals, settings.frictionless, end))
+    index = equal_weight_returns(holding_returns(panel, signals, settings.frictionless, end, settings.fill))
     work = partial(_trade_book, panel, signals, panel.dates[[*rows, last]], settings)
     workers = jobs if len(books) * len(signals) >= _BASKETS_WORTH_WORKERS else 1
     traded = list(run_jobs(work, books, total=len(books), label="Trading", workers=workers))
@@ -131,4 +131,4 @@ def _trade_book(
     broker = BasketBroker(panel, settings)
     for_any_book = {name: getattr(settings, name) for name in ("max_weight", "tranches", "min_trade")}
     strategy = run_book(broker, stops, signals=signals, book=book, **for_any_book)
-    return broker.records(book.name), broker.state(), strategy.targets
+    return broker.records(book.name), broker.state(closes=False), strategy.targets

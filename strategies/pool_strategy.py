@@ -115,12 +115,14 @@ class PoolStrategy(bt.Strategy):  # type: ignore[misc]
             return  # a resumed account has traded this one already
         if self._roster is None or self._roster.symbols is not portfolio.symbols:
             self._roster = Roster(portfolio.symbols)
-        holdings = Holdings(portfolio.symbols, portfolio.shares, portfolio.prices, portfolio.value)
+        holdings = Holdings(portfolio.symbols, portfolio.shares, portfolio.prices, portfolio.value, self._roster.locate)
         target = self._allocator.allocate(signal, holdings)
         wanted = np.flatnonzero(target.weights)
         names = signal.names if target.symbols is signal.symbols else target.symbols.tolist()
         stocks = self._roster.locate([names[position] for position in wanted.tolist()])
-        basket = size_basket(portfolio, stocks, target.weights[wanted], self._settings.min_trade)
+        basket = size_basket(
+            portfolio, stocks, target.weights[wanted], self._settings.min_trade, self._settings.max_weight
+        )
         broker.submit_basket(basket)
         self.traded_signals.append(signal)
         self.targets.append(replace(target, unaffordable=basket.unaffordable) if basket.unaffordable else target)

@@ -158,7 +158,9 @@ def _shares_to_buy(
 
     prices, rules, day = pd.Series(panel.close[-1], panel.symbols), MarketRules.of(settings), panel.dates[-1].date()
     tables = {
-        book.name: shares_to_buy(pd.Series(target.weights, target.symbols), prices, cash, rules, day)
+        book.name: shares_to_buy(
+            pd.Series(target.weights, target.symbols), prices, cash, rules, day, settings.max_weight
+        )
         for book, target in targets.items()
     }
     return pd.concat(tables, names=["book"]).reset_index("book").reset_index(drop=True)

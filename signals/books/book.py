@@ -1,6 +1,7 @@
 """What a book is, what it may see, and what it gives."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
@@ -8,7 +9,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from ...support.arrays import Floats
+from ...support.arrays import Floats, Integers
 from ..ranking import Signal
 from ..selection import Pools
 from .target import Target
@@ -23,6 +24,8 @@ class Holdings:
     shares: Floats = field(default_factory=lambda: np.empty(0))
     prices: Floats = field(default_factory=lambda: np.empty(0))
     value: float = 1.0
+    locate: Callable[[list[str]], Integers] | None = None
+    """A quicker way than `symbols` to find the positions of symbols."""
     last: Target | None = None
     """What the book aimed at in the rebalance before."""
 
@@ -36,9 +39,8 @@ class Holdings:
         """The shares held of each of the signal's stocks."""
         if self.symbols is signal.symbols:
             return self.shares
-        held = np.flatnonzero(self.shares)
-        shares = dict(zip(self.symbols.take(held).tolist(), self.shares[held].tolist(), strict=True))
-        return np.array([shares.get(symbol, 0.0) for symbol in signal.names])
+        positions = self.symbols.get_indexer(signal.symbols) if self.locate is None else self.locate(signal.names)
+        return np.asarray(np.append(self.shares, 0)[positions])  # -1 finds the 0
 
 
 @dataclass(frozen=True, eq=False)

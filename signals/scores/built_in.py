@@ -34,7 +34,7 @@ def risk_adjusted(history: History) -> Floats:
 
 def liquidity(history: History) -> Floats:
     """The logarithm of the mean money traded in a day."""
-    money = history.bars("close") * history.bars("volume")
+    money = history.bars("last_close") * history.bars("volume")
     known = ~np.isnan(money)
     if money.size and not known.any():
         raise InputError(

@@ -3,8 +3,7 @@
 from functools import lru_cache
 from pathlib import Path
 
-import pandas as pd
-
+from ...feeds.panel import Panel
 from ...feeds.reading_settings import ReadingSettings
 from ...support.errors import InputError
 from ..dated_table import DatedTable
@@ -17,8 +16,8 @@ from .score import Score
 _FOR_ANY_FILE = ("market", "date_order", "decimal")
 
 
-def open_score(settings: SignalSettings, symbols: pd.Index) -> Score:
-    """The score of `settings`, for prices that have `symbols`.
+def open_score(settings: SignalSettings, panel: Panel) -> Score:
+    """The score of `settings`, for the sessions and stocks of `panel`.
 
     If the settings are a command's, a file is read with their `date_order` and `decimal`.
     """
@@ -31,8 +30,8 @@ def open_score(settings: SignalSettings, symbols: pd.Index) -> Score:
         return BUILT_IN_SCORES[score]
     table = _file(score.absolute()) if isinstance(score, Path) else score
     options = {name: getattr(settings, name) for name in _FOR_ANY_FILE if isinstance(settings, ReadingSettings)}
-    values = table.read(ReadingSettings(**options).for_prices(symbols))
-    return GivenScore(values, table.name, settings.max_age or DEFAULT_MAX_AGE, symbols)
+    values = table.read(ReadingSettings(**options).for_prices(panel))
+    return GivenScore(values, table.name, settings.max_age or DEFAULT_MAX_AGE, panel)
 
 
 @lru_cache(maxsize=1)

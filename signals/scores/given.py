@@ -4,10 +4,12 @@ import numpy as np
 import pandas as pd
 
 from ...feeds.findings import some_of
+from ...feeds.panel import Panel
 from ...support.arrays import Floats
 from ...support.errors import InputError
 from ..dated_table import find_symbols
-from ..spans import calendar_offset, parse_span
+from ..schedule import Days, days_before
+from ..spans import parse_span
 from .score import History, Score
 
 
@@ -16,34 +18,38 @@ class GivenScore(Score):
 
     is_given = True
 
-    def __init__(self, table: pd.DataFrame, name: str, max_age: str, symbols: pd.Index) -> None:
-        """`table` is dates by symbols, and `symbols` are those of the prices."""
+    def __init__(self, table: pd.DataFrame, name: str, max_age: str, panel: Panel) -> None:
+        """`table` is dates by symbols. Only the sessions and symbols of `panel` are used."""
         table = table.dropna(how="all")
         if table.empty:
             raise InputError(f"The score {name} holds no value. Give it rows of date, symbol and value.")
-        self.name, self.dates, self._max_age = name, pd.DatetimeIndex(table.index), max_age
-        columns = find_symbols(table.columns, symbols)
+        self.name, self.dates = name, pd.DatetimeIndex(table.index)
+        columns = find_symbols(table.columns, panel.symbols)
         if (columns < 0).all():
             raise InputError(
                 f"No symbol of the score {name} is in the prices. It has {some_of(table.columns)}, and they have "
-                f"{some_of(symbols)}. Spell them alike."
+                f"{some_of(panel.symbols)}. Spell them alike."
             )
         self.unpriced = table.columns.delete(columns[columns >= 0].tolist())
-        self._values = table.to_numpy(np.float64)[:, columns]
+        self._values = table.to_numpy(np.float64).take(columns, axis=1)
         self._values[:, columns < 0] = np.nan
         rows = np.arange(len(table), dtype=np.int32)[:, None]
         self._latest = np.maximum.accumulate(np.where(np.isnan(self._values), np.int32(-1), rows), axis=0)
 
-    def values(self, history: History) -> Floats:
-        known = int(self.dates.searchsorted(history.as_of, side="right"))
-        if not known:
-            return np.full(len(history.stocks), np.nan)
-        latest = self._latest[known - 1][history.stocks]
-        fresh = latest >= self.dates.searchsorted(self._oldest_day(history))
-        return np.where(fresh, self._values[latest, history.stocks], np.nan)
+        # For each session, the rows of the table that it may use.
+        dates, sessions = self.dates.to_numpy("datetime64[D]"), panel.dates.to_numpy("datetime64[D]")
+        self._first = dates.searchsorted(_oldest_days(sessions, max_age))
+        self._last = dates.searchsorted(sessions, side="right") - 1
 
-    def _oldest_day(self, history: History) -> pd.Timestamp:
-        count, unit = parse_span(self._max_age)
-        if unit == "d":
-            return history.sessions[max(history.row - count, 0)]
-        return history.as_of - calendar_offset(count, unit)
+    def values(self, history: History) -> Floats:
+        if (last := self._last[history.row]) < 0:
+            return np.full(len(history.stocks), np.nan)
+        latest = self._latest[last][history.stocks]
+        return np.where(latest >= self._first[history.row], self._values[latest, history.stocks], np.nan)
+
+
+def _oldest_days(sessions: Days, max_age: str) -> Days:
+    count, unit = parse_span(max_age)
+    if unit == "d":
+        return sessions[np.maximum(np.arange(len(sessions)) - count, 0)]
+    return days_before(sessions, count, unit)

@@ -32,10 +32,6 @@ class History:
         """Every stock of the prices, eligible or not."""
         return self._whole.symbols
 
-    @property
-    def sessions(self) -> pd.DatetimeIndex:
-        return self._whole.dates[: self.row + 1]
-
     @cached_property
     def panel(self) -> Panel:
         """Every stock's bars up to the close."""
@@ -55,7 +51,10 @@ class History:
     def daily_returns(self) -> Floats:
         """(sessions, eligible stocks) over the window; NaN on a day without a bar."""
         prices = self._whole.last_adj_close[self.window.start - 1 : self.window.stop].take(self.stocks, axis=1)
-        return np.where(np.isnan(self.bars("close")), np.nan, prices[1:] / prices[:-1] - 1)
+        with np.errstate(invalid="ignore"):  # a stock that was delisted at nothing
+            returns: Floats = prices[1:] / prices[:-1] - 1
+        returns[np.isnan(self.bars("close"))] = np.nan
+        return returns
 
 
 class Score(ABC):
