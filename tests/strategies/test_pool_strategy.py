@@ -147,11 +147,11 @@ def test_a_rejected_order_is_sized_again():
 @pytest.mark.parametrize("halted_from", [1, 2])
 def test_a_halt_is_not_traded_through_and_the_purchase_follows_the_sale(close, volume, keep_gaps, halted_from):
     halt = [halted_from < row < 5 for row in range(8)]
-    closes = np.where(halt, close, [10] * 5 + [5] * 3)
+    closes = np.where(halt, close, [10] * 5 + [8] * 3)
     panel = market({"A": closes, "B": [10] * 8}, volume={"A": np.where(halt, volume, 1e6)})
     diary = on_stock_broker(panel, picks(panel, 0, "A"), picks(panel, 2, "B"), keep_gaps=keep_gaps)
-    assert diary.fills() == [(2, "A", 99), (8, "A", -99), (9, "B", 49)]
-    assert list(diary.values.values()) == [1000] * 5 + [505] * 3
+    assert diary.fills() == [(2, "A", 99), (8, "A", -99), (9, "B", 79)]
+    assert list(diary.values.values()) == [1000] * 5 + [802] * 3
 
 
 def test_a_missing_open_and_zeros_for_volume_fill_at_the_close():
