@@ -16,9 +16,9 @@ from .stocks import StockTables, level_name, sizes_section, stocks_section
 from .tearsheet import sheet_path
 
 SUMMARY_COLUMNS: Columns = {
-    "gross_return": ("Return before costs", signed),
     "total_return": ("Total return", signed),
     "excess_return": ("Less its benchmark's", signed),
+    "gross_return": ("Return before costs", signed),
     "annual_return": ("Return a year", signed),
     "volatility": ("Volatility", percent),
     "sharpe": ("Sharpe", decimal),

@@ -20,9 +20,9 @@
       if (!row.key) row.shares = NaN;
     }
     const columns = [{ heading: "Stock", field: "symbol" }];
-    if (data.stockSectors.some(Boolean)) columns.push({ heading: "Sector", field: "sector" });
-    if (held.length) columns.push({ heading: "Shares", field: "shares", format: amount }, { heading: "Weight", field: "weight", format: percent });
     if (profits.length) columns.push(...MONEY);
+    if (held.length) columns.push({ heading: "Weight", field: "weight", format: percent }, { heading: "Shares", field: "shares", format: amount });
+    if (data.stockSectors.some(Boolean)) columns.push({ heading: "Sector", field: "sector" });
     const ordered = profits.length ? sortedBy(rows.values(), "profit", false) : sortedBy(rows.values(), "weight", true);
     byId("by-stock").replaceChildren(...rowsTable(ordered, columns));
     byId("period-total").textContent = describe(ordered.filter((row) => row.key), wanted.period < 0);

@@ -63,7 +63,7 @@ function sortedBy(rows, field, descending) {
 // A table that sorts by any heading. A column has a heading, a field, and may have a `format` for numbers or a `cell`.
 function rowsTable(rows, columns, limit = FIRST_ROWS) {
   const body = element("tbody");
-  const more = element("p", [], { className: "actions" });
+  const more = element("p", `The first ${limit} of ${rows.length} rows. `, { className: "more note" });
   const className = (column) => (column.format ? "number" : "");
   const content = (column, row) => column.cell?.(row) ?? column.format?.(row[column.field]) ?? row[column.field];
 
@@ -97,7 +97,7 @@ function rowsTable(rows, columns, limit = FIRST_ROWS) {
     fill();
     box.focus();
   };
-  more.append(button(`Show all ${rows.length} rows`, showAll));
+  more.append(button("Show all", showAll));
   overflowWatcher.observe(table);
   fill();
   return [box, more];

@@ -22,7 +22,7 @@
   };
   const absent = { sector: !data.sectors.some(Boolean), pool: !data.thresholds.length };
   const columns = (...names) => names.filter((name) => !absent[name]).map((name) => column[name]);
-  const LISTED = ["symbol", "sector", "cluster", "rank", "value", "mean", "score", "pool"];
+  const LISTED = ["symbol", "pool", "score", "value", "mean", "rank", "sector", "cluster"];
 
   // The rows of signals.csv with the values in `wanted`, and the pool that each is in.
   function stocksWhere(wanted) {
@@ -89,8 +89,8 @@
     const past = stocksWhere({ stock: data.symbols.indexOf(symbol) }).reverse();
     const parts = [];
     const addPart = (title, rows, names) => parts.push(element("div", [element("b", title), ...rowsTable(rows, columns(...names))]));
-    if (row) addPart("Its cluster", row.members, ["symbol", "sector", "rank", "value", "score", "pool"]);
-    if (past.length > 1) addPart("At each rebalance", past, ["date", "cluster", "rank", "value", "score", "pool"]);
+    if (row) addPart("Its cluster", row.members, ["symbol", "pool", "score", "value", "rank", "sector"]);
+    if (past.length > 1) addPart("At each rebalance", past, ["date", "pool", "score", "value", "rank", "cluster"]);
     card.replaceChildren(
       element("h3", `${symbol} on ${byId("date").value}`),
       element("p", row ? explain(row) : whyAbsent(symbol)),
