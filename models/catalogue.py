@@ -27,7 +27,7 @@ class Model:
         clusterer, which is cloned for each window. A label below 0 means no peers. If the fitted clusterer has
         ``peer_weights()``, giving (stocks, stocks), those are the baskets; else its clusters are.
         With None, nothing is fitted: `inputs` sees every stock, eligible or not, and gives each one's label. A stock
-        with NaN or empty text joins the cluster that it moved with most.
+        with NaN or empty text joins the cluster that it moved with most. Without `inputs` too, all form one cluster.
     inputs
         A function from the training window, a `Panel` of the eligible stocks, to an array with a row for each stock.
         Or ``residuals`` (market-residual log returns), ``ratios`` (the paper's input) or ``channels`` (that of
@@ -52,7 +52,7 @@ class Model:
 
     name: str
     estimator: Any
-    inputs: str | Callable[[Any], Any] = "residuals"
+    inputs: str | Callable[[Any], Any] | None = "residuals"
     _: KW_ONLY
     takes: tuple[str, ...] = ("seed",)
     cost: float = 0.1
@@ -185,10 +185,6 @@ def _sectors(window: Any) -> Any:
     return window.sectors
 
 
-def _all_together(window: Any) -> list[int]:
-    return [0] * len(window.symbols)
-
-
 def _torch_memory(stocks: int, days: int) -> int:
     return 600_000_000 + _usual_memory(stocks, days)
 
@@ -214,6 +210,6 @@ MODELS = {
         Model("spectral", _spectral, "ratios", cost=1, version=_BUILT_IN),
         Model("ward", _ward, "residuals", takes=(), cost=0.15, version=_BUILT_IN),
         Model("sectors", None, _sectors, takes=(), hindsight=True),
-        Model("none", None, _all_together, takes=()),
+        Model("none", None, None, takes=()),
     )
 }

@@ -9,8 +9,8 @@ from .statistics.bootstrap import joint_bootstrap as joint_bootstrap
 from .statistics.coherence import coherence as coherence
 from .statistics.coherence import variance_explained as variance_explained
 from .studies.backtest import study_run as study_run
-from .studies.compare import Comparison as Comparison
 from .studies.compare import compare_models as compare_models
+from .studies.comparison import Comparison as Comparison
 from .studies.peers import Peers as Peers
 from .studies.reproduce import Reproduction as Reproduction
 from .studies.reproduce import reproduce_paper as reproduce_paper

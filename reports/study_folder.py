@@ -20,7 +20,7 @@ from .pages.peers import draw_peers
 from .pages.reproduce import draw_reproduction
 from .pages.side_by_side import draw_side_by_side
 from .pages.sweep import draw_sweep
-from .studies.compare import Comparison
+from .studies.comparison import Comparison
 from .studies.peers import Peers
 from .studies.reproduce import Reproduction
 from .studies.sweep import Sweep, finish_sweep
@@ -52,7 +52,7 @@ _DATES = ("as_of", "train_start", "train_end", "date", "start", "end")
 def write_study(study: Study, out: Path | str, *, config: str = "") -> None:
     """Make `out` the folder of `study`, whole or not at all. `config` is the text of its ``config.toml``."""
     figures = {name: getattr(study, name) for name in _figure_types(type(study))}
-    manifest = figures.pop("facts") if "facts" in figures else study.description.to_manifest() | figures
+    manifest = study.description.to_manifest() | figures
     with new_run_folder(Path(out), manifest) as draft:
         for name in table_names(type(study)):
             write_csv(getattr(study, name), draft / f"{name}.csv")
@@ -88,8 +88,6 @@ def _read(kind: type[Study], folder: Path, manifest: dict[str, Any]) -> Study:
     if kind is Sweep and is_format_1(manifest):
         summary, varied = upgrade_summary(read("summary")), tuple(manifest["varied"])
         return finish_sweep(summary, read("periods"), read("choices"), audit_of(manifest), varied, description)
-    if "facts" in _figure_types(kind):
-        return kind(**{name: read(name) for name in table_names(kind)}, facts=manifest)
     figures = {name: TypeAdapter(type_).validate_python(manifest[name]) for name, type_ in _figure_types(kind).items()}
     return kind(**{name: read(name) for name in table_names(kind)}, **figures, description=description)
 
@@ -97,7 +95,7 @@ def _read(kind: type[Study], folder: Path, manifest: dict[str, Any]) -> Study:
 def redraw_study(folder: Path | str) -> None:
     """Draw the page of a study again, from its `folder` alone."""
     study = read_study(folder)
-    with refusing_damage(Path(folder), study.description.command if hasattr(study, "description") else "compare"):
+    with refusing_damage(Path(folder), study.description.command):
         page = _PAGES[type(study)](study)
     with added_to_run_folder(Path(folder)) as draft:
         write_text(draft / "index.html", page)

@@ -37,8 +37,10 @@ def fit_clusters(
     With `baskets`, every fit has them: the model's own, or else its clusters as baskets.
     """
     # A command's settings also hold trading rules and data, which no fit needs and no worker should be sent.
-    requests = [(universe, ModelSettings(**settings.values_of(ModelSettings))) for universe, settings in requests]
-    computes = {settings: run_job(describe_compute, settings) for settings in {settings for _, settings in requests}}
+    given = {id(settings): settings for _, settings in requests}
+    narrowed = {number: ModelSettings(**settings.values_of(ModelSettings)) for number, settings in given.items()}
+    requests = [(universe, narrowed[id(settings)]) for universe, settings in requests]
+    computes = {settings: run_job(describe_compute, settings) for settings in set(narrowed.values())}
     keys = [_key(request, computes) or position for position, request in enumerate(requests)]
     distinct = dict(zip(keys, requests, strict=True))
     extras = Extras(embeddings, baskets)
@@ -96,14 +98,16 @@ def _needs_training(universe: Universe, settings: ModelSettings) -> bool:
 
 def _given_labels(universe: Universe, settings: ModelSettings) -> Integers:
     """The labels of a model without an estimator, whose inputs are its labels."""
-    if not len(universe.columns):
-        return np.zeros(0, np.int64)
+    if not len(universe.columns) or settings.method.inputs is None:
+        return np.zeros(len(universe.columns), np.int64)
     window = universe.panel.take(universe.training_rows)  # with all its stocks, nothing need be copied
-    labels = pd.Series(model_inputs(window, settings.method)[universe.columns], universe.symbols)
-    known = labels[labels.notna() & (labels != "")]
-    if known.empty:
+    labels = model_inputs(window, settings.method)[universe.columns]
+    known = pd.notna(labels) & (labels != "")
+    if known.all():
+        return renumber(labels)
+    if not known.any():
         raise InputError(
             f"--model {settings.method} labels none of the stocks eligible on {universe.rebalance.as_of:%Y-%m-%d}. "
             "Check that its labels, such as those of --sectors, use the same symbols as the prices."
         )
-    return adopt(universe, known)
+    return adopt(universe, pd.Series(labels, universe.symbols)[known])

@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 CLUSTERS_PER_STOCK = 0.31  # the paper's 150 clusters of 478 stocks
-NETWORKS = ("tcn", "tcn-published", "dec")
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,7 +22,7 @@ def model_inputs(bars: Panel, model: Any, rebased: bool = False) -> np.ndarray:
             return (rebased_prices if rebased else standard_ratios)(window_closes(bars))
         case "residuals":
             return residual_returns(window_closes(bars))
-        case str():
+        case str() | None:
             raise InputError(f"The inputs of {method} must be a function, residuals, ratios or channels.")
         case make_inputs:
             inputs = np.asarray(make_inputs(bars))

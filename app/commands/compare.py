@@ -1,20 +1,23 @@
 """``clusterpick compare``."""
 
 import datetime
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
 from ...feeds.settings import DataSettings
+from ...models.catalogue import find_model
 from ...signals.model_settings import ModelChoice
 from ...signals.settings import SignalSettings
 from ...support.options import CommaSeparated
 from ..console import say, show_table
-from ..settings import Day, OutputSettings, PeriodSettings, WorkSettings, config_text, repeatable
+from ..keywords import with_keywords
+from ..settings import Day, OutputSettings, PeriodSettings, WorkSettings, config_text
 
 if TYPE_CHECKING:
-    from ...reports.studies.compare import Comparison
+    from ...reports.studies.comparison import Comparison
     from ..data import Data
 
 RIVALS = ("dec", "kmeans", "kshape", "spectral", "ward")
@@ -49,28 +52,25 @@ class CompareSettings(DataSettings, PeriodSettings, SignalSettings, WorkSettings
         return self
 
 
-def compare(**options: Any) -> "Comparison":
+@with_keywords
+def compare(settings: CompareSettings, data: "Data") -> "Comparison":
     """Compare clustering methods, with the command's options as keywords. Files are written only if `out` is given.
 
-    `models` may hold scikit-learn clusterers. Data may be passed in memory, as to `backtest`.
+    `models` may hold `Model` records and scikit-learn clusterers. Data may be passed in memory, as to `backtest`.
     """
-    from ..data import Data, take_tables
-
-    tables = take_tables(options)
-    settings = CompareSettings(**options)
-    return _run_and_write(settings, Data(settings, tables), settings.out and settings.destination("compare"))
+    return _run_and_write(settings, data, settings.out and settings.destination("compare"))
 
 
 def command(settings: CompareSettings) -> None:
     """Compare clustering methods at equal K, on the training window of one signal or of each in a period."""
-    from ...reports.pages.compare import comparison_labels, headline
+    from ...reports.pages.compare import headline
     from ..data import Data
+    from ..description import show_labels
 
     out = settings.destination("compare")
     comparison = _run_and_write(settings, Data(settings, {}), out)
     show_table(headline(comparison))
-    for name, meaning in comparison_labels(comparison).items():
-        say(f"{name}. {meaning}")
+    show_labels(comparison.labels)
     say(f"{comparison.verdict}\nOpen {out / 'index.html'}")
 
 
@@ -80,11 +80,10 @@ def _run_and_write(settings: CompareSettings, data: "Data", out: Path | None) ->
     from ...reports.studies.compare import compare_models
     from ...reports.study_folder import write_study
     from ...signals.cache import open_cache
-    from ...signals.fitting import NETWORKS
     from ...signals.schedule import period_rebalances, rebalance_at
     from ...support.workers import on_scheduler
     from ..data import history_start
-    from ..facts import run_facts
+    from ..description import describe_command
 
     last = settings.as_of or settings.end
     with on_scheduler(settings.scheduler):
@@ -99,12 +98,22 @@ def _run_and_write(settings: CompareSettings, data: "Data", out: Path | None) ->
         models = settings.models or _distinct((settings.model, *RIVALS))
         seeds = settings.seeds or (settings.seed, (settings.seed + 1) % 2**32)
         space = settings.space or ("rebased" if settings.rebased else "ratios")
-        settings = settings.model_copy(update={**dates, "models": models, "seeds": seeds, "space": space})
-        on_record = settings.model_copy(update={"model": max(models, key=NETWORKS.__contains__), "seed": seeds[0]})
-        facts = run_facts(panel, on_record) | {"settings": repeatable(settings)}
+        chosen = {**dates, "models": models, "seeds": seeds, "space": space}
+        settings = settings.for_prices(panel).model_copy(update=chosen)
+        on_record = max(models, key=lambda model: "device" in find_model(model).takes)
+        description = describe_command("compare", panel, settings, settings.model_copy(update={"model": on_record}))
+        description = replace(description, seed=seeds[0])
         cache = open_cache(settings.cache)
         comparison = compare_models(
-            panel, rebalances, settings, models, seeds, space=space, cache=cache, jobs=settings.jobs, facts=facts
+            panel,
+            rebalances,
+            settings,
+            models,
+            seeds,
+            space=space,
+            cache=cache,
+            jobs=settings.jobs,
+            description=description,
         )
     if out:
         write_study(comparison, out, config=config_text(settings))

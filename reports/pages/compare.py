@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 from markupsafe import Markup
 
-from ..description import Description
-from ..studies.compare import BASELINE, SCORED_SESSIONS, Comparison
+from ..studies.comparison import BASELINE, SCORED_SESSIONS, Comparison
 from .charts import Chart, bar_chart, line_chart
 from .heading import provenance_table
 from .kit import Columns, columns_table, count_of, decimal, number_format, percent, plain, render, table, whole
@@ -64,23 +63,22 @@ _WINDOW_COLUMNS = {
 
 
 def draw_comparison(comparison: Comparison) -> str:
-    facts, windows = comparison.facts, comparison.windows
+    description, windows = comparison.description, comparison.windows
     models = list(comparison.summary["model"])
     coherence = windows.set_index("train_end")[models]
     ends = " to ".join(dict.fromkeys(map(plain, windows["train_end"].iloc[[0, -1]])))
-    description = Description.from_manifest(facts)
-    hedges = getattr(comparison, "hedges", pd.DataFrame({"basket": []})).set_index("basket").rename_axis("Basket")
+    hedges = comparison.hedges.reindex(columns=["basket", *_HEDGES]).set_index("basket").rename_axis("Basket")
     return render(
         "compare.html",
         title=f"{description.title}: clustering methods side by side",
-        subtitle=f"{count_of(len(windows), 'training window')} ending {ends}; {seed_list(facts['seeds'])}",
+        subtitle=f"{count_of(len(windows), 'training window')} ending {ends}; {seed_list(comparison.seeds)}",
         hedges=columns_table(hedges, _HEDGES, index=True, csv="hedges.csv") if len(hedges) else None,
         hedges_by_window=_hedges_by_window(comparison) if len(hedges) and len(windows) > 1 else None,
         provenance=provenance_table(description),
-        labels=comparison_labels(comparison),
+        labels=comparison.labels,
         verdict=comparison.verdict,
         sessions=SCORED_SESSIONS,
-        space=SPACE_NAMES[facts["space"]],
+        space=SPACE_NAMES[comparison.space],
         tables={name: _measures(comparison.summary, columns) for name, columns in _TABLES.items()},
         by_window=len(windows) > 1
         and line_chart(coherence, "Coherence by window", x_label="End of training", references=[BASELINE]),
@@ -102,23 +100,9 @@ def headline(comparison: Comparison) -> pd.DataFrame:
     return pd.DataFrame({MEASURES[name][0]: comparison.summary[name].map(MEASURES[name][1]) for name in columns})
 
 
-def unequal_k(found: pd.Series, asked: float) -> dict[str, str]:
-    """A label for the models whose number of clusters is over 2% from that asked for."""
-    unequal = ", ".join(f"{model} has {plain(count)}" for model, count in found[abs(found / asked - 1) > 0.02].items())
-    return {"Unequal K": f"K is {plain(asked)}, but {unequal}. Every measure depends on it."} if unequal else {}
-
-
 def seed_list(seeds: Sequence[int]) -> str:
     noun = "seeds" if len(seeds) > 1 else "seed"
     return f"{noun} {', '.join(map(str, seeds))}"
-
-
-def comparison_labels(comparison: Comparison) -> dict[str, str]:
-    description = Description.from_manifest(comparison.facts)
-    labels, summary = dict(description.labels), comparison.summary.set_index("model")
-    if (epochs := description.settings.get("epochs")) is not None:
-        labels["Passes set"] = f"Every network was pre-trained with --epochs {epochs}, not its own number of passes."
-    return labels | unequal_k(summary["clusters"], comparison.windows["k"].mean())
 
 
 def _measures(summary: pd.DataFrame, columns: list[str]) -> Markup | None:

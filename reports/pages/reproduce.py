@@ -6,10 +6,11 @@ import pandas as pd
 from markupsafe import Markup
 
 from ..statistics.cluster_quality import INDICATORS
+from ..studies.comparison import unequal_k
 from ..studies.published import EPOCHS, METHODS, PUBLISHED, Published
 from ..studies.reproduce import Reproduction
 from .charts import Chart, line_chart
-from .compare import MEASURES, SPACE_NAMES, seed_list, unequal_k
+from .compare import MEASURES, SPACE_NAMES, seed_list
 from .kit import Format, number_format, plain, render, table, whole
 
 growth = number_format(".4f")

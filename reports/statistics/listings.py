@@ -1,6 +1,5 @@
 """The plain tables that a backtest's folder and one date's pools share."""
 
-import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -64,9 +63,3 @@ def audit_table(panel: Panel) -> pd.DataFrame:
 def audit_records(audit: pd.DataFrame) -> list[Any]:
     """The findings as they stand in ``run.json``."""
     return audit.assign(date=audit["date"].dt.strftime("%Y-%m-%d")).fillna("").to_dict("records")
-
-
-def with_data_facts(facts: Mapping[str, Any], panel: Panel) -> dict[str, Any]:
-    """`facts` as they will be read back from ``run.json``, with what the pages must say about the data."""
-    stored = json.loads(json.dumps(dict(facts), default=str))
-    return {**stored, "simulated": panel.simulated, "dated_membership": panel.dated_membership}

@@ -9,7 +9,9 @@ from sklearn.metrics import adjusted_rand_score, silhouette_score
 
 from clusterpick.app import compare
 from clusterpick.feeds import simulate_market
+from clusterpick.models.tracking import recent_moves
 from clusterpick.reports import read_study
+from clusterpick.reports.studies.hedges import component_baskets
 from clusterpick.signals import SignalSettings, signal_as_of
 from clusterpick.support import InputError
 from tests.kit.command_line import run_command
@@ -87,12 +89,41 @@ def test_planted_groups_are_found_and_models_without_a_k_are_not_ranked(tmp_path
     assert all(label in page for label in ("Simulated data", "Hindsight", "none has 1"))
 
 
+def test_baskets_are_ranked_with_their_rivals_by_variance_explained(tmp_path):
+    comparison = compare(**QUICK | QUARTERS | {"models": "tcn,ward", "clusters": 9, "out": tmp_path})
+    hedges = comparison.hedges.set_index("basket")
+    assert set(hedges.index) == {"tcn", "ward", "sectors", "plain tracking", "principal components"}
+    assert hedges["variance_explained"].is_monotonic_decreasing
+    assert hedges.loc["tcn", "variance_explained"] > hedges.loc["ward", "variance_explained"]
+    assert hedges.loc["sectors", "peers"] == pytest.approx(5)
+
+    by_window = comparison.hedges_by_window.set_index(["basket", "as_of"])["variance_explained"]
+    returns = CLOSES.pct_change()["2020-01-01":].head(63)
+    mates = (returns.T.groupby(MARKET.sectors).transform("sum").T - returns) / 5
+    expected = 1 - ((returns - mates) ** 2).sum() / (returns.sub(returns.mean(axis=1), axis=0) ** 2).sum()
+    assert by_window["sectors", pd.Timestamp("2020-03-31")] == pytest.approx(expected.mean())
+    assert hedges.loc["tcn", "lead_over_plain"] == pytest.approx(
+        (by_window["tcn"] - by_window["plain tracking"]).mean()
+    )
+    assert "principal components" in (tmp_path / "index.html").read_text()
+    assert read_study(tmp_path).verdict == comparison.verdict
+
+
+def test_the_component_basket_is_a_regression_on_the_other_stocks_factors():
+    returns = CLOSES.pct_change()[1:].to_numpy().T
+    moves = recent_moves(returns, returns.mean(axis=0))
+    spread = np.linalg.norm(moves, axis=1)
+    loadings = np.linalg.eigh(moves @ moves.T / np.outer(spread, spread))[1][:, -6:]
+    weights = spread[0] * loadings[0] @ np.linalg.pinv(loadings[1:]) / spread[1:]
+    np.testing.assert_allclose(component_baskets(returns)[0], [0, *weights + (1 - weights.sum()) / 23], atol=1e-9)
+
+
 def test_the_elbow_gives_every_model_the_same_k():
     comparison = compare(**QUICK | {"clusters": "elbow"})
     assert set(comparison.fits["clusters"]) == set(comparison.windows["k"]) == {4}
 
 
-def test_later_prices_change_coherence_and_nothing_else():
+def test_later_prices_change_the_scores_on_unseen_days_and_nothing_else():
     options = QUICK | {"as_of": "2020-06-30", "coverage": 0.5}
     changed = replace(with_another_future(MARKET, "2020-03-31"), member=MARKET.member, is_st=MARKET.is_st)
     changed = replace(
@@ -100,7 +131,9 @@ def test_later_prices_change_coherence_and_nothing_else():
     )
     before, after = compare(**options).fits, compare(**options | {"prices": changed}).fits
     assert (before["coherence"] != after["coherence"]).all()
-    pd.testing.assert_frame_equal(*(fits.drop(columns=["coherence", "fit_seconds"]) for fits in (before, after)))
+    pd.testing.assert_frame_equal(
+        *(fits.drop(columns=["coherence", "variance_explained", "fit_seconds"]) for fits in (before, after))
+    )
 
 
 def test_every_default_model_runs_and_a_network_is_scored_in_its_embedding():

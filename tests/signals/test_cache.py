@@ -3,13 +3,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 from scipy.spatial.distance import pdist
 
 from clusterpick.feeds import simulate_market
 from clusterpick.signals import SignalSettings, cache, clusters, fit_jobs, make_signals, open_cache, signals_to_frame
-from clusterpick.signals.fitting import fit_window
+from clusterpick.signals.fitting import Extras, Fit, fit_window
 from clusterpick.signals.schedule import rebalance_at
 from clusterpick.signals.universe import Universe
+from clusterpick.signals.window_hash import window_hash
 from tests.kit.panels import with_another_future
 
 MARKET = simulate_market(20, "2019-06-01", "2020-03-31", messy=False)
@@ -81,6 +83,44 @@ def test_other_model_code_retrains(tmp_path, fits, monkeypatch):
     monkeypatch.setattr(cache, "_code_hash", lambda: "edited")
     signals(tmp_path)
     assert len(fits) == 6
+
+
+def test_a_key_knows_every_value_of_its_window_and_no_other():
+    def key(panel, rows=slice(20, 60), stocks=(2, 5, 9)):
+        return window_hash(panel, rows, np.array(stocks))
+
+    def changed(name, *cells):
+        values = getattr(MARKET, name).copy()
+        for cell in cells:
+            values[cell] = ~values[cell] if values.dtype == bool else np.nextafter(values[cell], 0)
+        return replace(MARKET, **{name: values})
+
+    names = "open", "high", "low", "close", "adj_close", "volume", "is_st", "member"
+    inside = [key(changed(name, cell)) for name in names for cell in ((20, 2), (59, 9))]
+    swapped = MARKET.volume.copy()
+    swapped[[30, 31]] = swapped[[31, 30]]
+    assert len({key(MARKET), key(replace(MARKET, volume=swapped)), *inside}) == 18
+    assert {key(changed(name, (19, 2), (60, 9), (30, 3))) for name in names} == {key(MARKET)}
+    assert key(MARKET.take(slice(10, 70), np.array([2, 5, 7, 9])), slice(10, 50), (0, 1, 3)) == key(MARKET)
+
+
+def test_no_damage_to_an_entry_changes_a_fit(tmp_path):
+    store, extras = open_cache(tmp_path), Extras(embedding=True, baskets=True)
+    fit = Fit(np.array([0, 1, 0]), 2.0, np.eye(3), baskets=csr_array(np.eye(3)[[2, 0, 1]]), centrality=np.ones(3))
+    store.save("key", extras, fit)
+    [entry] = tmp_path.iterdir()
+    whole = entry.read_bytes()
+    assert store.load("key", extras).seconds == 2
+    for place in range(0, len(whole), 11):
+        entry.write_bytes(whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :])
+        if found := store.load("key", extras):
+            assert repr((found, found.baskets.toarray())) == repr((fit, fit.baskets.toarray()))
+
+
+def test_a_cache_that_cannot_be_written_says_so_once(tmp_path, caplog):
+    (tmp_path / "file").touch()
+    assert signals(tmp_path / "file" / "cache").equals(signals(tmp_path / "good"))
+    assert caplog.text.count("Fits cannot be kept") == 1
 
 
 def test_an_interrupted_run_resumes(tmp_path, fits, monkeypatch):
