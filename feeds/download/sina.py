@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..splits import split_within
 from .history import PRICES, Reply, total_return_factor
 from .vendor import EmptyReplyError, by_deadline, from_library, get_text
 
@@ -47,7 +48,8 @@ def with_events(bars: pd.DataFrame) -> pd.DataFrame:
     before = bars["close"].shift()
     step = (bars["factor"] / bars["factor"].shift()).fillna(1.0)
     after = before / step  # the exchange rounds this reference price to a tick
-    split = (np.floor(10 * before / (after - HALF_A_TICK)) / 10).where(step > 1, step)
+    bonus = split_within(step, (HALF_A_TICK / after).fillna(0.0), denominators=(10,))
+    split = np.where(step > 1, bonus, step)
     return bars.assign(split=split, dividend=(before / split - after).fillna(0.0).clip(lower=0).round(6))
 
 
