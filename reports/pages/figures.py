@@ -33,4 +33,5 @@ def _signal_rows(run: RunTables, as_of: date | str | None) -> pd.DataFrame:
     signals = run.signals if as_of is None else run.signals[run.signals["as_of"] <= pd.Timestamp(as_of)]
     if signals.empty and as_of is not None:
         raise InputError(f"This run has no signal on or before {as_of}. Choose a later as_of.")
-    return signals[signals["as_of"] == signals["as_of"].max()]
+    latest: pd.DataFrame = signals[signals["as_of"] == signals["as_of"].max()]
+    return latest

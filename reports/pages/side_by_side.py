@@ -24,7 +24,7 @@ def draw_side_by_side(runs: SideBySide) -> str:
     by_book = summary.sort_values("book", key=lambda books: pd.Series(pd.factorize(books)[0]), kind="stable")
     growth = runs.growth.pivot(index="date", columns=["run", "book"], values="growth").sort_index()
     settings = runs.settings.set_index("setting").rename_axis("Setting")
-    shared = [book for book, rows in summary.groupby("book", sort=False) if len(rows) > 1]
+    shared = [str(book) for book, rows in summary.groupby("book", sort=False) if len(rows) > 1]
     return render(
         "side_by_side.html",
         title=f"{count_of(len(runs.runs), 'run')} side by side",

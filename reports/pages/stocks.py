@@ -131,10 +131,8 @@ def size_charts(pools: pd.DataFrame) -> list[Chart]:
         means = pools.groupby("level")[["buy", "sell"]].mean().reindex(levels.index)
         means.columns = pd.Index(["Buy pool", "Sell pool"])
         return [bar_chart(means, "Stocks in each pool", x_label=level_name(levels))]
-    by_date = pools.pivot(index="as_of", columns="level", values=["buy", "sell"])
-    return [
-        line_chart(by_date[side][levels.index], f"Stocks in the {side} pool", zero=True) for side in ("buy", "sell")
-    ]
+    by_date = {side: pools.pivot(index="as_of", columns="level", values=side) for side in ("buy", "sell")}
+    return [line_chart(sizes[levels.index], f"Stocks in the {side} pool", zero=True) for side, sizes in by_date.items()]
 
 
 def elbow_charts(elbow: pd.DataFrame) -> list[Chart]:

@@ -88,7 +88,7 @@ class Easel:
 
     def savefig(self, fname: BytesIO, format: str) -> None:
         drawing = StringIO()
-        self.renderer = RendererSVG(_WIDTH, self.height, drawing, metadata=_NO_METADATA)
+        self.renderer: Any = RendererSVG(_WIDTH, self.height, drawing, metadata=_NO_METADATA)  # type: ignore[no-untyped-call]
         self._draw_scales()
         marks = [*self.axes.collections, *self.axes.patches, *self.axes.lines]
         for mark in sorted(marks, key=lambda mark: mark.get_zorder()):

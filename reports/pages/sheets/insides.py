@@ -119,7 +119,7 @@ def _standing_in(stand_ins: dict[str, Any]) -> Iterator[None]:
 
 def _over_cash(plot: Callable[..., Any], cash: pd.Series, returns: pd.Series, **options: Any) -> None:
     """quantstats' sheet draws its rolling ratios without the risk-free rate."""
-    plot((returns - cash).rename(returns.name), **options)
+    plot((returns - cash).rename(str(returns.name)), **options)
 
 
 def _cumulative_returns(plot: Callable[..., Any], skip_matched: bool, *series: pd.Series, **options: Any) -> None:

@@ -110,7 +110,7 @@ def _days(one: _Measured) -> _Rows:
     stats, returns = one.stats, one.returns
     return {
         # By default quantstats takes these two from a bell curve, which has thinner tails than markets do.
-        "Daily Value-at-Risk": _percent(returns.quantile(_TAIL)),
+        "Daily Value-at-Risk": _percent(float(returns.quantile(_TAIL))),
         "Expected Shortfall (cVaR)": _percent(stats.conditional_value_at_risk(returns, method="historical")),
         "Best Day": _percent(stats.best(returns)),
         "Worst Day": _percent(stats.worst(returns)),
