@@ -38,8 +38,8 @@ class Case:
 
 
 CASES = (
-    Case("No effect", 24, 200, TEN_BOOKS),
-    Case("No effect", 84, 60, TEN_BOOKS),
+    Case("No effect", 24, 150, TEN_BOOKS),
+    Case("No effect", 84, 50, TEN_BOOKS),
     Case("Falling, pools often empty", 36, 200, OFTEN_EMPTY, drift=-0.002),
     Case("Rising, pools often empty", 36, 100, OFTEN_EMPTY, drift=0.002),
     Case("Planted momentum", 24, 20, TEN_BOOKS, effect=0.0005),

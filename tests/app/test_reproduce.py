@@ -19,7 +19,7 @@ from tests.kit.command_line import run_command
 # A network that has had one pass loses clusters, and says so.
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
-SYMBOLS = pd.Index(["000001", "<b>X</b>", "=A1", "EW", "GOOG", "GOOGL", "NA", "S1", "S2", "S3", "S4", "S5"])
+SYMBOLS = pd.Index(["0001", "<b>X</b>", "=A1", "EW", "GOOG", "GOOGL", "NA", "S1", "S2", "S3", "S4", "S5"])
 MARKET = replace(simulate_market(12, "2014-12-01", "2018-07-31", messy=False), symbols=SYMBOLS, sectors=None)
 CLOSES = pd.DataFrame(MARKET.adj_close, MARKET.dates, SYMBOLS)
 JUNE = CLOSES.loc["2018-06-29"] / CLOSES.loc["2018-05-31"]
