@@ -64,8 +64,11 @@ def audit_labels(findings: pd.DataFrame) -> Labels:
 
 def option_labels(options: Mapping[str, Any]) -> Labels:
     labels = {}
-    if any(getattr(model, "hindsight", model == "sectors") for model in _models(options)):
-        labels["Hindsight"] = "The sector labels are not dated, so clusters made from them use hindsight."
+    for model in _models(options):
+        if model == "sectors":
+            labels["Hindsight"] = "The sector labels are not dated, so clusters made from them use hindsight."
+        elif getattr(model, "hindsight", False):
+            labels["Hindsight"] = f"The inputs of the model {model.name} were not known at the time."
     if options.get("frictionless"):
         labels["Frictionless"] = "Orders fill at the signal's own close, without costs, lots or limits, as none could."
     return labels

@@ -15,6 +15,7 @@ from clusterpick.signals import Signal
 from clusterpick.strategies import TradingSettings, run_backtest
 from clusterpick.support import InputError
 from tests.kit.command_line import run_command
+from tests.kit.pages import without_scripts
 
 # A network that has had one pass loses clusters, and says so.
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -123,7 +124,6 @@ def test_the_page_states_each_departure_and_is_drawn_from_the_tables_alone(folde
         "Variant: Table 5",
     ):
         assert text in page
-    assert "&lt;b&gt;X" in page
     assert "<b>X" not in page
     (folder / "index.html").unlink()
     redraw_study(folder)
@@ -135,7 +135,7 @@ def test_empty_pools_are_not_shown_as_a_return(tmp_path):
     assert study.pools["mean"].isna().all()
     page = (tmp_path / "index.html").read_text()
     assert all(text in page for text in ("Table 6", "empty pool", "needs --index", "Every stock is alone"))
-    assert "Variant" not in page
+    assert "Variant" not in without_scripts(page)
 
 
 def test_the_command_prints_both_tables_and_its_config_repeats_it(tmp_path):

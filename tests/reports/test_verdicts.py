@@ -8,6 +8,7 @@ import pytest
 
 from clusterpick.app import backtest, sweep
 from clusterpick.feeds import load_panel, simulate_market
+from clusterpick.models.catalogue import find_model
 from clusterpick.reports import compare_runs, read_study, study_run, write_study
 from clusterpick.reports.statistics.verdict import verdict
 from clusterpick.signals import SignalSettings, make_signals
@@ -91,6 +92,12 @@ def test_every_route_gives_the_same_labels():
     assert "600003.SH" in run.labels["Doubtful prices"]
     for shown in (repr(run), run._repr_html_(), repr(swept), swept._repr_html_()):
         assert all(name in shown for name in names)
+
+
+def test_a_users_model_can_declare_its_hindsight():
+    model = replace(find_model("ward"), name="oracle", hindsight=True)
+    run = backtest(prices=simulate_market(12, "2020-01-01", "2020-04-30"), **QUICK | {"model": model}, books="buy")
+    assert "oracle" in run.labels["Hindsight"]
 
 
 @pytest.mark.parametrize(("days_early", "labelled"), [(0, False), (1, True), (21, True)])
