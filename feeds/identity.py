@@ -26,35 +26,38 @@ def name_securities(
         The batches under those symbols; the `NAME_COLUMNS`, which give each ticker and id (`name`) with its stock, the
         day from which it had that name and its first day of all, or None without ids; and what was found.
     """
-    spans = [_spans(rows, at, market) for at, rows in enumerate(batches) if rows.stocks.ids is not None]
-    if not spans:
+    with_ids = {at: _spans(rows, market) for at, rows in enumerate(batches) if rows.stocks.ids is not None}
+    if not with_ids:
         return list(batches), None, []
-    written = pd.DataFrame([span for batch in spans for span in batch])
-    written.columns = pd.Index(["batch", "ticker", "id", "permanent", "first", "last"])
+    written = pd.concat(with_ids.values(), ignore_index=True)
     by_pair = written.groupby(["ticker", "id"])
     pairs = by_pair.agg(permanent=("permanent", "any"), first=("first", "min"), last=("last", "max")).reset_index()
     pairs["security"] = _securities(pairs)
     pairs["symbol"] = pairs["security"].map(_symbols(pairs))
-    written["symbol"] = pairs["symbol"].to_numpy()[by_pair.ngroup()]
+    ends = np.cumsum([len(spans) for spans in with_ids.values()])
+    symbols = np.split(pairs["symbol"].to_numpy()[by_pair.ngroup()], ends[:-1])
     renamed = list(batches)
-    for at, symbols in written.groupby("batch")["symbol"].agg(list).to_dict().items():
-        rows = batches[int(str(at))]
-        renamed[int(str(at))] = replace(rows, stocks=Stocks(symbols, rows.stocks.of_row))
+    for at, names in zip(with_ids, symbols, strict=True):
+        renamed[at] = replace(batches[at], stocks=Stocks(names.tolist(), batches[at].stocks.of_row))
     return renamed, _names(pairs), list(_findings(pairs))
 
 
-def _spans(rows: Rows, batch: int, market: MarketLike) -> list[tuple[object, ...]]:
+def _spans(rows: Rows, market: MarketLike) -> pd.DataFrame:
     """The first and last day of each pair of ticker and id in one table."""
     stocks, days = rows.stocks, rows.days.view(np.int64)
-    assert stocks.ids is not None and stocks.of_row is not None  # noqa: PT018
-    first, last = np.full(len(stocks.ids), days.max()), np.full(len(stocks.ids), days.min())
-    np.minimum.at(first, stocks.of_row, days)
-    np.maximum.at(last, stocks.of_row, days)
-    spans = zip(stocks.symbols, stocks.ids, first.view("datetime64[D]"), last.view("datetime64[D]"), strict=True)
-    return [
-        (batch, normalise_symbol(ticker, market), key, stocks.ids_are_permanent and bool(key), start, end)
-        for ticker, key, start, end in spans
-    ]
+    ids, of_row = np.array(stocks.ids), np.asarray(stocks.of_row)
+    first, last = np.full(len(ids), days.max()), np.full(len(ids), days.min())
+    np.minimum.at(first, of_row, days)
+    np.maximum.at(last, of_row, days)
+    return pd.DataFrame(
+        {
+            "ticker": [normalise_symbol(ticker, market) for ticker in stocks.symbols],
+            "id": ids,
+            "permanent": (ids != "") & stocks.ids_are_permanent,
+            "first": first.view("datetime64[D]"),
+            "last": last.view("datetime64[D]"),
+        }
+    )
 
 
 def _securities(pairs: pd.DataFrame) -> list[int]:

@@ -61,9 +61,7 @@ def read_member_list(table: Table, market: MarketLike, settings: ReadingSettings
     if len(days) == 1:
         ((role, dates),) = days.items()
         if role == "date" or (_recurs(stocks) and not np.isnat(dates[rows]).any()):
-            if "change" in roles:
-                raise InputError(f"{table.source} lists changes, not members. Give the columns symbol, start and end.")
-            return _from_dated_rows(table, stocks.assign(start=dates[rows]), is_member, flagged="member" in roles)
+            return _from_dated_rows(table, stocks.assign(start=dates[rows]), is_member, roles)
     spells = stocks.assign(**{role: days[role][rows] for role in ("start", "end") if role in days})[is_member]
     if len(days) == 2 and len(backward := spells[spells["end"] < spells["start"]]):
         symbol, start, end = backward[["symbol", "start", "end"]].iloc[0]
@@ -82,34 +80,51 @@ def _roles(table: Table) -> dict[str, int]:
         if dated == [True, False]:
             return {"date": 0, "symbol": 1}
     roles = list_roles(table, MEMBERS, ("symbol", "start", "end"))
-    flag = roles.get("member")
-    if flag is not None and table.labels[flag].lower() == "flag" and not holds_flags(table.columns[flag]):
-        del roles["member"]
+    if "member" in roles and not holds_flags(table.columns[roles["member"]]):
+        _forget_vague_flag(table, roles)
     if roles.keys() >= {"start", "end"}:
         roles.pop("date", None)  # when the table was made
     for at, label in enumerate(table.labels):
         if at in roles.values() or is_spare_index(label):
             continue
-        has_dates = roles.keys() & set(_DATES)
         if not roles.keys() >= {"start", "end"} and holds_dates(table.columns[at], numbers=False):
-            if has_dates and not (has_dates == {"date"} and _is_side_date(table, roles["date"], at)):
-                raise InputError(f"{table.source} has dates under {label!r}. Label them start or end, or delete them.")
-            roles.setdefault("date", at)
+            _place_unknown_dates(table, roles, at)
+        elif re.search("(?i)weight|权重", label):
+            roles.setdefault("weight", at)
         elif not role_of(label, MEMBERS) and holds_flags(table.columns[at], both=True):
-            if suspected_role(label) == "member" and "member" not in roles:
-                roles["member"] = at
-            elif suspected_role(label) == "member" or (has_dates == {"date"} and "member" not in roles):
-                raise InputError(
-                    f"{table.source} has yes and no under {label!r}. If that says who is a member, label it member and"
-                    " keep no other such column; otherwise delete it."
-                )
-    if "date" in roles and roles.keys() & {"start", "end"}:
-        date = roles.pop("date")
-        if _varies(table, date) or "start" not in roles:
-            roles = {role: at for role, at in roles.items() if role != "start"} | {
-                "start" if "end" in roles else "date": date
-            }
+            _place_unknown_flags(table, roles, at)
+    if "date" in roles and "end" in roles:
+        roles["start"] = roles.pop("date")
+    elif "date" in roles and "start" in roles:  # either dated lists that also say when each joined, or one such list
+        del roles["start" if _varies(table, roles["date"]) else "date"]
     return roles
+
+
+def _forget_vague_flag(table: Table, roles: dict[str, int]) -> None:
+    """Flag and status can mean anything. Under a label such as member, other words are refused later."""
+    if table.labels[roles["member"]].lower() in ("flag", "status"):
+        del roles["member"]
+
+
+def _place_unknown_dates(table: Table, roles: dict[str, int], at: int) -> None:
+    """The only column of dates gives the dates of the lists, whatever its label."""
+    known = roles.keys() & set(_DATES)
+    if known and not (known == {"date"} and _is_side_date(table, roles["date"], at)):
+        raise InputError(
+            f"{table.source} has dates under {table.labels[at]!r}. Label them start or end, or delete them."
+        )
+    roles.setdefault("date", at)
+
+
+def _place_unknown_flags(table: Table, roles: dict[str, int], at: int) -> None:
+    sounds_so = suspected_role(table.labels[at]) == "member"
+    if sounds_so and "member" not in roles:
+        roles["member"] = at
+    elif sounds_so or (roles.keys() & set(_DATES) == {"date"} and "member" not in roles):
+        raise InputError(
+            f"{table.source} has yes and no under {table.labels[at]!r}. If that says who is a member, label it member"
+            " and keep no other such column; otherwise delete it."
+        )
 
 
 def _is_side_date(table: Table, date: int, other: int) -> bool:
@@ -177,8 +192,10 @@ def _recurs(stocks: pd.DataFrame) -> bool:
     return len(stocks.drop_duplicates()) <= 0.8 * len(stocks)
 
 
-def _from_dated_rows(table: Table, rows: pd.DataFrame, is_member: Flags, *, flagged: bool) -> MemberList:
+def _from_dated_rows(table: Table, rows: pd.DataFrame, is_member: Flags, roles: dict[str, int]) -> MemberList:
     """Each date's list holds until the next one. Flags that only record changes hold until the stock's next row."""
+    if "change" in roles:
+        raise InputError(f"{table.source} lists changes, not members. Give the columns symbol, start and end.")
     if rows["start"].isna().any():
         raise InputError(f"{table.where(rows['start'].isna().idxmax())} has no date. Fill it in.")
     stocks = rows.drop(columns="start")
@@ -187,10 +204,10 @@ def _from_dated_rows(table: Table, rows: pd.DataFrame, is_member: Flags, *, flag
         return MemberList(stocks[is_member].reset_index(drop=True))
     ordered = rows.assign(is_member=is_member).sort_values("start", kind="stable")
     by_stock = ordered.groupby(list(stocks.columns))
-    if flagged and not is_member.all() and (by_stock["is_member"].shift() != ordered["is_member"]).all():
+    if "member" in roles and not is_member.all() and (by_stock["is_member"].shift() != ordered["is_member"]).all():
         spells = ordered.assign(end=by_stock["start"].shift(-1))
         return MemberList(spells[spells.pop("is_member")].reset_index(drop=True), day_by_day=True)
-    if not _recurs(stocks):
+    if not (_recurs(stocks) or "weight" in roles):
         raise InputError(
             f"{table.source} has one date for each stock, not a full list for each date. If those are the days on which"
             " they joined, label the column start, and add a column end."

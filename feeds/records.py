@@ -111,7 +111,7 @@ def read_records(
         elif role in _NUMBERS:
             records[role] = numbers[at]
         elif role == "date":
-            days = read_dates(table.columns[at].take(rows), where, settings.date_order) if len(rows) else []
+            days = read_dates(table.columns[at].take(rows), where, settings.date_order)
             records[role] = pd.DatetimeIndex(days).as_unit("ns")
         elif role == "symbol":
             market = spelling_market(cells, settings.market_record)

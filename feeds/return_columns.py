@@ -4,7 +4,7 @@ import numpy as np
 
 from ..support.arrays import Floats
 from ..support.errors import InputError
-from .findings import Finding, some_of
+from .findings import Finding, Severity, some_of
 from .grid import Grid
 from .splits import shows_split
 
@@ -72,7 +72,8 @@ def factor_from_returns(grid: Grid) -> None:
                 _note_steps_after_gaps(grid, stock, bars, steps, stated[:, stock])
         if unrelated:
             _pass_over(grid, field, unrelated)
-        if field == "return" or (np.abs(factor - 1) > 0).any():  # a change that only repeats the closes says nothing
+        says_more_than_closes = (np.abs(factor - 1) > 0).any() and 2 * len(unrelated) <= len(grid.symbols)
+        if field == "return" or says_more_than_closes:
             known = grid.values.setdefault("return_factor", factor)
             np.copyto(known, factor, where=np.isnan(known))
 
@@ -96,7 +97,7 @@ def _steps(closes: Floats, stated: Floats, bars: np.ndarray, *, is_total: bool) 
     if not is_total or np.mean(np.abs(difference) <= tolerance) < 0.9:  # the closes were rounded after adjustment
         tolerance = tolerance + 0.0051 / closes[compared] + 0.0051 / closes[compared - 1]
     differs = np.abs(difference) > tolerance
-    if differs.sum() > max(len(compared) / 4, 2):
+    if differs.sum() > max(len(compared) / 4, 1 if len(compared) < 4 else 2):
         return None
     if not is_total:  # only what looks like a dividend or a split, as some sites' changes skip or repeat days
         split = (np.abs(difference) > _LARGE_STEP) & shows_split(np.exp(moves), np.exp(difference))
@@ -130,5 +131,5 @@ def _pass_over(grid: Grid, field: str, symbols: list[str]) -> None:
         raise InputError(
             f"In {grid.source}, {problem}, so it is not that day's return. Leave it out with --columns 'skip={label}'."
         )
-    severity = "doubtful" if field == "return" else "note"
-    grid.findings.append(Finding("adjustment", severity, f"{problem}, so it is not used."))  # type: ignore[arg-type]
+    severity: Severity = "doubtful" if field == "return" else "note"
+    grid.findings.append(Finding("adjustment", severity, f"{problem}, so it is not used."))

@@ -60,7 +60,7 @@ def symbol_in_name(name: str) -> str:
     """The symbol in the name of a file or sheet, such as ``AAPL Historical Data`` or ``daily_sh600519``."""
     if code := _CODE_WITH_EXCHANGE.search(name.upper()) or _BARE_A_SHARE.search(name.upper()):
         return code[0]
-    if DELISTED_NAME.fullmatch(name) or name.endswith((" Equity", " Index")):
+    if DELISTED_NAME.fullmatch(name) or name.endswith(" Equity"):
         return name
     if former := re.fullmatch(r"([A-Z.]+)[_ ]((?i:old|delisted)\d?)", name):  # not today's holder of the ticker
         return f"{former[1]}-{former[2]}"

@@ -51,7 +51,7 @@ def read_values(source: Source, settings: ReadingSettings | None = None, what: s
         raise InputError(f"{table.source} has dates but no values. Give it the columns date, symbol and value.")
     days, rows, numbers = _read_rows(table, date, positions, settings)
     if symbol is None:
-        written, stock = _stocks_in_header(table, positions), np.arange(len(positions))[:, None]
+        written, stock = _stocks_in_header(table, positions), np.arange(len(positions), dtype=np.int32)[:, None]
     else:
         written, stock = distinct(table.columns[symbol].take(rows))
         if "" in written and (nameless := (stock == written.index("")) & ~np.isnan(numbers[0])).any():

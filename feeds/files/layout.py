@@ -67,23 +67,35 @@ def find_layout(table: Table) -> Layout:
         # A folder may hold one such table for each field, as close.csv and us_volume.csv.
         named = map(role_of, (table.name, *reversed(re.split(r"[-_ ]", table.name, maxsplit=1))))
         field = next((role for role in named if role and role not in KEYS), "close")
+        _refuse_mixed_currencies(table, date)
         stocks = [(label, at) for at, label in enumerate(labels) if label and not is_spare_index(label)]
         stocks = [(label, at) for label, at in stocks if field in FLAGS or not _holds_words(table.columns[at])]
         if twice := [label for label, count in Counter(label for label, _ in stocks).items() if count > 1]:
             raise InputError(f"{table.source} has more than one column for {some_of(twice)}. Keep one.")
         return Layout(date, {}, {label: {field: at} for label, at in stocks})
     fields = _fields(table, dict(enumerate(labels)))
-    if not fields.keys() & _CLOSES and (
-        not fields.keys() & _WITHOUT_CLOSES or fields.keys() & _BAR_FIELDS - {"volume"}
-    ):
+    if not fields.keys() & _CLOSES and not _needs_no_close(table, fields, labels):
         raise _no_column(table, "close")
-    return Layout(date, _key_columns(table, roles, date), {_stock_of(table) or "STOCK": fields})
+    stock = table.name if table.name_is_symbol else symbol_in_name(table.name)
+    return Layout(date, _key_columns(table, roles, date), {stock or "STOCK": fields})
 
 
-def _stock_of(table: Table) -> str:
-    """The stock of a table without a symbol column: one in Bloomberg's spelling above the header, else its name."""
-    above = (cell for row in table.other_labels for cell in row if cell.endswith((" Equity", " Index")))
-    return next(above, table.name if table.name_is_symbol else symbol_in_name(table.name))
+def _refuse_mixed_currencies(table: Table, date: int) -> None:
+    for row in table.other_labels:
+        currencies = {cell for cell, label in zip(row, table.labels, strict=True) if label != SKIPPED} - {"", row[date]}
+        if role_of(row[date]) == "currency" and len(currencies) > 1:
+            raise InputError(
+                f"{table.source} has prices in several currencies: {row[date]} is {some_of(sorted(currencies))}."
+                " Export them in one currency."
+            )
+
+
+def _needs_no_close(table: Table, fields: Mapping[str, int], labels: Row) -> bool:
+    """A table of returns or of corporate actions needs none, unless its close may be under a label that is unknown."""
+    if not fields.keys() & _WITHOUT_CLOSES or fields.keys() & {"open", "high", "low"}:
+        return False
+    unknown = any(label and not role_of(label) and not is_spare_index(label) for label in labels)
+    return "return" not in fields or "return" in table.named_roles or not unknown
 
 
 def _key_columns(table: Table, roles: dict[str, list[int]], date: int) -> dict[str, int]:

@@ -74,7 +74,7 @@ def _keys(label: str) -> list[str]:
     forms = [text, without_unit]
     forms += [without_unit.removeprefix(prefix) for prefix in _DATA["prefixes"].split() if text.startswith(prefix)]
     if not label.isascii() and re.search("[a-z]", label):
-        forms.append(re.sub(r"[ -~]", "", text))
+        forms += [re.sub(r"[ -~]", "", form) for form in (text, without_unit)]
     return [label_key(form) for form in forms]
 
 

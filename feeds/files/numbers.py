@@ -26,8 +26,8 @@ _SCALES = {"k": 1e3, "m": 1e6, "b": 1e9, "万": 1e4, "亿": 1e8}
 _SCALE = f"[{''.join(_SCALES)}]"
 _NUMBER = re.compile(rf"[-+]?[.,]?\d(?:[\d.,]*\d)?\.?(?:e[-+]?\d+)?{_SCALE}?")
 _FLAGS = {
-    **dict.fromkeys(("1", "1.0", "true", "t", "yes", "y", "st", "*st", "是", "停牌"), 1.0),
-    **dict.fromkeys(("0", "0.0", "false", "f", "no", "n", "否"), 0.0),
+    **dict.fromkeys(("1", "1.0", "true", "t", "yes", "y", "in", "st", "*st", "是", "停牌"), 1.0),
+    **dict.fromkeys(("0", "0.0", "false", "f", "no", "n", "out", "否"), 0.0),
 }
 _HALTED = ("0", "0.0", "false", "no", "suspended", "halted", "停牌", "停牌一天", "连续停牌", "否")
 

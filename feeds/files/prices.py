@@ -24,7 +24,7 @@ from .cells import read_cells, settle_fields
 from .choices import Condition, keep_rows, read_conditions
 from .dates import Days, read_moved_dates
 from .layout import Layout, find_layout, labelled, refuse_fields_as_stocks
-from .names import PRICES
+from .names import PRICES, label_key
 from .numbers import distinct, is_number
 from .paths import with_path_columns
 from .sources import Source, frame_tables, named_files, read_files
@@ -92,9 +92,11 @@ def read_prices(
             f"No row of {describe_source(prices)} meets --where {','.join(settings.where)}. Check the values."
         )
     kinds: dict[str, Counter[str]] = {}
+    chosen = {label_key(condition.label) for condition in conditions if not condition.excludes}
     for rows in batches:
         for label, counts in rows.kinds.items():
-            kinds.setdefault(label, Counter()).update(counts)
+            if label_key(label) not in chosen:
+                kinds.setdefault(label, Counter()).update(counts)
     refuse_mixed_kinds(describe_source(prices), kinds)
     return batches
 

@@ -34,7 +34,7 @@ def read_sheets(source: str, name: str, data: bytes, vocabulary: Vocabulary) -> 
         ]
     for table in tables:
         generic = len(tables) == 1 or re.fullmatch(r"(?i)(sheet|工作表) ?\d*|(19|20)\d\d", table.name)
-        yield replace(table, name=name) if generic else table
+        yield replace(table, name=name) if generic and not table.name_is_symbol else table
 
 
 def _check_size(source: str, data: bytes) -> None:

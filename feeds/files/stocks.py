@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -58,6 +59,7 @@ def read_ids(table: Table, keys: Mapping[str, int]) -> tuple[list[str], Position
     return ids, of_row
 
 
+@lru_cache(maxsize=2**16)  # daily files repeat their ids
 def _plain_id(text: str) -> str:
     number = re.fullmatch(r"0*(\d+)(\.0)?", text)
     return "" if text.lower() in BLANKS else number[1] if number else text.upper()

@@ -100,7 +100,7 @@ def _rows_before_data(rows: Sequence[Row], vocabulary: Vocabulary) -> tuple[list
         if 2 * len(row) <= width:
             continue
         filled = [cell for cell in row if cell.strip()]
-        known = len({role_of(cell, vocabulary) for cell in filled} - {""})
+        known = len({role_of(cell, vocabulary) for cell in filled} - {"", "currency"})
         dates = 0 if known == len(filled) else sum(map(is_date, filled))
         if known < 2 and dates and any(is_number(cell) and (dates > 1 or not is_date(cell)) for cell in filled):
             return candidates, at
@@ -129,7 +129,11 @@ def with_header(
     near = [*above[-1:], *rows[header.labels + 1 : header.body]]
     near += [row for row in reversed(above[:-1]) if len(row) >= len(labels) - 1 and not role_of("".join(row[:1]))]
     cleaned = [[cell.strip() for cell in [*row, *[""] * len(labels)][: len(labels)]] for row in (labels, *near)]
-    return Table(source, name, columns, cleaned[0], cleaned[1:], header.body + 1, separator)
+    table = Table(source, name, columns, cleaned[0], cleaned[1:], header.body + 1, separator)
+    # Bloomberg names a single stock among the titles.
+    titles = {cell for row in rows[: header.labels] for cell in row if cell.endswith((" Equity", " Index"))}
+    securities = [title for title in titles if title.rpartition(" ")[0].isupper() and title.count(" ") <= 2]
+    return replace(table, name=securities[0], name_is_symbol=True) if len(securities) == 1 else table
 
 
 def table_from_rows(

@@ -44,12 +44,26 @@ def refuse_unknown_columns(table: Table, layout: Layout, left: Collection[int]) 
         role = "" if role_of(label) else suspected_role(label)
         if not role or role in present or (role in _ADJUSTMENTS and present & _TOTAL_RETURNS):
             continue
-        if len(set(distinct(table.columns[at])[0]) - {"", "0", "0.0"}) > (role not in ("split", "dividend", "member")):
+        if _could_matter(table, layout, at, role):
             raise InputError(
                 f"{table.source} has a column {label!r} that could change the result, and its meaning is not known."
                 f" Say what it is, such as --columns {_quoted(f'{role}={label}')}, or leave it out with"
                 f" --columns {_quoted(f'skip={label}')}."
             )
+
+
+def _could_matter(table: Table, layout: Layout, at: int, role: str) -> bool:
+    """Whether the column's cells would change anything if it had that role."""
+    texts, rows = distinct(table.columns[at])
+    if role != "permanent_id":
+        values = set(texts) - {"", "0", "0.0"}
+        return len(values) > (0 if role in ("split", "dividend", "member") else 1)
+    if "symbol" not in layout.keys:
+        return False
+    symbols, stock = distinct(table.columns[layout.keys["symbol"]])
+    pairs = len(np.unique(stock.astype(np.int64) * len(texts) + rows))
+    one_for_each_stock = len(symbols) / 2 < len(texts) <= 2 * len(symbols) and 2 * pairs <= len(table)
+    return one_for_each_stock and pairs > min(len(texts), len(symbols))
 
 
 def refuse_second_date(table: Table, layout: Layout, dated: Collection[int], days: Days) -> None:

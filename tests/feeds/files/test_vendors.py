@@ -270,6 +270,21 @@ def test_members_by_id_or_by_the_ticker_of_the_time(text, days, tmp_path):
     assert list(panel.member.sum(0)) == days
 
 
+def test_an_id_under_an_unknown_label_is_refused_only_if_it_disagrees_with_the_tickers():
+    assert_is_the_market(load_panel(PLAIN.assign(stock_key_id=M["id"], row_id=M.index)))
+    frame = renamed_and_reused().rename(columns={"permno": "ID"})
+    with pytest.raises(InputError, match="permanent_id=ID"):
+        load_panel(frame)
+    assert list(load_panel(frame, columns="permanent_id=ID").symbols) == ["NEW", "X", "X-10002"]
+
+
+def test_a_row_of_currencies_under_the_symbols(tmp_path):
+    text = "Date,AAA,BBB\nCurrency,USD,{}\n2020-01-02,10,20\n"
+    assert list(load_panel(written(tmp_path, text.format("USD"))).symbols) == ["AAA", "BBB"]
+    with pytest.raises(InputError, match="Currency is JPY, USD"):
+        load_panel(written(tmp_path, text.format("JPY")))
+
+
 def test_an_isin_joins_a_rename_and_may_itself_change():
     late = M["date"] >= "2020-01-20"
     isin = M["symbol"] + np.where(late & (M["symbol"] == "AAA"), "2", "1")
