@@ -4,7 +4,7 @@ The panel's sessions are those of all its exchanges together. A stock must not c
 """
 
 import re
-from functools import lru_cache
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -14,14 +14,15 @@ from .panel import Panel
 
 _RECENT_SESSIONS = 30  # enough to show which weekdays an exchange keeps
 _LONGEST_CLOSURE = 10  # sessions
-_FRIDAY_TO_SUNDAY = (4, 5, 6)
+_FRIDAY, _SATURDAY, _SUNDAY = 4, 5, 6
 _SAME_EXCHANGE = {"SZ": "SH", "BJ": "SH", **dict.fromkeys(("A", "B", "C", "K", "N", "O", "OQ"), "")}
+_EXCHANGES: WeakKeyDictionary[Panel, Integers | None] = WeakKeyDictionary()  # asked for at every rebalance
 
 
 def open_sessions(panel: Panel, window: slice) -> Integers:
     """For each stock, on how many sessions of `window` its exchange was open. No later session is looked at."""
     shut = _shut(panel, window)
-    length = len(panel.dates[window])
+    length = window.stop - window.start
     return np.full(len(panel.symbols), length) if shut is None else length - shut.sum(axis=0)
 
 
@@ -41,19 +42,23 @@ def _shut(panel: Panel, window: slice) -> Flags | None:
     Stocks of one exchange have the same suffix and the same weekend. It is shut on that weekend, and on a session
     on which none of them has a bar, provided that there are several.
     """
+    if panel not in _EXCHANGES:
+        _EXCHANGES[panel] = _exchanges(panel)
+    exchange = _EXCHANGES[panel]
+    if exchange is None:
+        return None
     first = max(min(window.start, window.stop - _RECENT_SESSIONS), 0)
     seen = slice(first, window.stop)
-    traded = panel.traded[seen]
-    weekdays = (panel.dates.to_numpy()[seen].astype("datetime64[D]").view(np.int64) + 3) % 7
+    traded, weekdays = panel.traded[seen], panel.dates[seen].day_of_week.to_numpy()
     active = traded.sum(axis=0, dtype=np.int32) > len(traded) / 2
     shut = np.zeros(traded.shape, bool)
-    exchange = _exchanges(tuple(panel.symbols.tolist()))
-    for weekday in _FRIDAY_TO_SUNDAY:
+    for weekday in (_FRIDAY, _SATURDAY, _SUNDAY):
         days = weekdays == weekday
-        rests = active & ~traded[days].any(axis=0) & (days.sum() >= (4 if weekday == 4 else 1))
+        rests = active & ~traded[days].any(axis=0)
+        rests &= _skips_fridays(traded, weekdays) if weekday == _FRIDAY else days.any()
         shut[np.ix_(days, rests)] = True
         exchange = 2 * exchange + rests
-    if not shut.any() and exchange.min(initial=0) == exchange.max(initial=0):
+    if exchange.min() == exchange.max() and not shut.any():
         return None
     for each in np.unique(exchange):
         stocks = exchange == each
@@ -62,8 +67,17 @@ def _shut(panel: Panel, window: slice) -> Flags | None:
     return shut[window.start - first :]
 
 
-@lru_cache(maxsize=8)
-def _exchanges(symbols: tuple[str, ...]) -> Integers:
-    """A number for each symbol's exchange, from 0."""
-    suffixes = (found[1] if (found := re.search(r"\.([A-Z]{1,3})$", symbol)) else "" for symbol in symbols)
-    return pd.factorize(pd.Index([_SAME_EXCHANGE.get(suffix, suffix) for suffix in suffixes]))[0]
+def _exchanges(panel: Panel) -> Integers | None:
+    """A number for each stock's suffix. None if there is no sign anywhere of a second calendar."""
+    suffixes = (found[1] if (found := re.search(r"\.([A-Z]{1,3})$", symbol)) else "" for symbol in panel.symbols)
+    numbers = pd.factorize(pd.Index([_SAME_EXCHANGE.get(suffix, suffix) for suffix in suffixes]))[0]
+    weekdays = panel.dates.day_of_week.to_numpy()
+    mixed = numbers.any() or (weekdays > _FRIDAY).any() or _skips_fridays(panel.traded, weekdays).any()
+    return numbers if mixed and len(numbers) else None
+
+
+def _skips_fridays(traded: Flags, weekdays: Integers) -> Flags:
+    """Whether each stock traded on the session before, but not on the Friday, three weeks running."""
+    fridays = np.flatnonzero(weekdays[1:] == _FRIDAY) + 1
+    skipped = traded[fridays - 1] & ~traded[fridays]
+    return np.asarray((skipped[2:] & skipped[1:-1] & skipped[:-2]).any(axis=0))

@@ -40,6 +40,8 @@ def read_values(source: Source, settings: ReadingSettings | None = None, what: s
         Floats with ascending dates as the index and ascending symbols as the columns; NaN where there is no value.
     """
     settings = settings or ReadingSettings()
+    if (values := _already_in_order(source, settings)) is not None:
+        return values
     if isinstance(source, pd.Series):
         source = source.rename("value")
     table = _dated_table(source, what)
@@ -82,6 +84,48 @@ def read_rates(source: Source, settings: ReadingSettings | None = None) -> pd.Se
     if rates.abs().max() > 1:
         raise InputError(f"{table.source} has a rate of {rates.abs().max():.0%} a year. Give yearly rates, such as 2%.")
     return rates
+
+
+def _already_in_order(source: Source, settings: ReadingSettings) -> pd.DataFrame | None:
+    """The quick way for floats that pandas has indexed by day and symbol. None if anything needs a closer look."""
+    if isinstance(source, str | Path) or not len(source) or not np.all(source.dtypes == np.float64):
+        return None
+    frame = source if isinstance(source, pd.DataFrame) else source.to_frame()
+    index = frame.index
+    if isinstance(index, pd.MultiIndex) and index.nlevels == 2 and frame.shape[1] == 1:
+        unstacked = _unstacked(index, frame.to_numpy()[:, 0])
+        if unstacked is None:
+            return None
+        frame = unstacked
+    elif frame.shape[1] < 4 or frame.columns.nlevels > 1:  # so few columns may be a symbol and its value
+        return None
+    days, written = frame.index, [str(label).strip() for label in frame.columns]
+    if not isinstance(days, pd.DatetimeIndex) or days.tz or days.hasnans or not (days.is_normalized and days.is_unique):
+        return None
+    refuse_above(MAX_STOCKS, len(written), "stocks", "The DataFrame")
+    market = spelling_market(written, settings.market_record)
+    symbols = pd.Index([normalise_symbol(text, market) for text in written])
+    has_keys = any(role_of(text, VALUES) and not text.isupper() for text in written)
+    if has_keys or "" in symbols or not symbols.is_unique or np.isinf(frame.to_numpy()).any():
+        return None
+    values = pd.DataFrame(frame.to_numpy(), pd.DatetimeIndex(days.to_numpy("datetime64[ns]")), symbols)
+    return values.sort_index().sort_index(axis=1)
+
+
+def _unstacked(index: pd.MultiIndex, values: Floats) -> pd.DataFrame | None:
+    """A level of dates down the side and the other across. None if a key is missing or repeated."""
+    order = (0, 1) if isinstance(index.levels[0], pd.DatetimeIndex) else (1, 0)
+    days, symbols = (index.levels[level] for level in order)
+    rows, columns = (np.asarray(index.codes[level], np.intp) for level in order)
+    if len(days) * len(symbols) > MAX_BARS or rows.min() < 0 or columns.min() < 0:
+        return None
+    wide, given = np.full((len(days), len(symbols)), np.nan), np.zeros((len(days), len(symbols)), bool)
+    cells = rows * len(symbols) + columns
+    wide.put(cells, values)
+    given.put(cells, True)
+    if np.count_nonzero(given) < len(cells):
+        return None
+    return pd.DataFrame(wide, days, symbols, copy=False).loc[given.any(axis=1), given.any(axis=0)]
 
 
 def _dated_table(source: Source, what: str) -> Table:

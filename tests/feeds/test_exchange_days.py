@@ -43,3 +43,11 @@ def test_midnights_in_utc_are_moved_and_it_is_said():
     panel = load_panel(bars.assign(date=sunday_to_thursday(bars)["date"].dt.strftime("%Y-%m-%dT16:00:00Z")))
     assert list(panel.dates) == list(bars["date"].unique())
     assert found(panel, "moved_dates") == [("", "", "doubtful")]
+
+
+def test_a_few_stocks_that_rest_on_fridays_among_many():
+    many = make_bars([f"S{number}" for number in range(30)], 40)
+    panel = load_panel(pd.concat([many, sunday_to_thursday(make_bars(["X", "Y"], 41)[2:])]))
+    assert panel.dates[-1].day_name() == "Friday"
+    assert list(open_sessions(panel, slice(10, 40))[-3:]) == [30, 24, 24]
+    assert traded_when_last_open(panel, 39).all()

@@ -49,6 +49,16 @@ def test_values_in_memory(source):
     assert_is_wide(read_values(source))
 
 
+def test_a_frame_of_floats_reads_as_its_file_does(tmp_path):
+    frame = pd.DataFrame(np.arange(8.0).reshape(2, 4), DAYS[::-1], ["brk-b", "SID", "a", "LOW"])
+    frame.to_csv(tmp_path / "values.csv")
+    pd.testing.assert_frame_equal(read_values(frame), read_values(tmp_path / "values.csv"))
+    with pytest.raises(InputError, match="has both"):
+        read_values(pd.concat([STACKED, STACKED + 1]))
+    with pytest.raises(InputError, match="'inf' is not a number"):
+        read_values(frame.replace(3.0, np.inf))
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
