@@ -15,7 +15,7 @@ from ..tables import RunTables, spans_years
 from .curves import cash_returns
 from .heading import run_subtitle
 from .kit import render
-from .sheets.metrics import metrics_table
+from .sheets.metrics import less_cash, metrics_table
 
 _FILE_NAME = re.compile(r"[a-z0-9_][a-z0-9_.\-]{0,79}")
 _USUAL_SHEETS = 5  # one for each of the paper's thresholds
@@ -76,7 +76,7 @@ def draw_sheet(sheet: Sheet) -> str:
     benchmark = cash.rename("Cash") if sheet.index is None else sheet.index.rename("Equal weight")
     with quantstats_statistics() as stats:
         metrics = metrics_table(stats, returns, benchmark, cash, year, against_cash=sheet.index is None)
-    drawn = quantstats_sheet(returns, benchmark, cash, year, metrics, _figures_left_out(sheet))
+    drawn = quantstats_sheet(returns, benchmark, cash, year, metrics, _figures_left_out(sheet, cash))
     return render(
         "tearsheet.html",
         title=f"Tear-sheet: {sheet.book}",
@@ -103,9 +103,9 @@ def _load_libraries(_: int) -> None:
         pass
 
 
-def _figures_left_out(sheet: Sheet) -> set[str]:
+def _figures_left_out(sheet: Sheet, cash: pd.Series) -> set[str]:
     """Those that would not be what their titles say, as on a run that is too short for them."""
-    sessions, moved = len(sheet.returns), sheet.returns.std() > 0
+    sessions, moved = len(sheet.returns), less_cash(sheet.returns, cash).std() > 0
     left_out = {_BOX_PLOT}
     if not (moved and spans_years(sessions, sheet.sessions_per_year, 0.6)):
         left_out.update(_ROLLING)

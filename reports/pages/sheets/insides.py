@@ -22,6 +22,7 @@ import pandas as pd
 
 from ..kit import TEMPLATES
 from .easel import COLOURS, Easel, ignore, sheet_style
+from .metrics import less_cash
 
 _COPY = "_clusterpick_quantstats"
 _SHADED_DRAWDOWNS = 5
@@ -119,7 +120,7 @@ def _standing_in(stand_ins: dict[str, Any]) -> Iterator[None]:
 
 def _over_cash(plot: Callable[..., Any], cash: pd.Series, returns: pd.Series, **options: Any) -> None:
     """quantstats' sheet draws its rolling ratios without the risk-free rate."""
-    plot((returns - cash).rename(str(returns.name)), **options)
+    plot(less_cash(returns, cash), **options)
 
 
 def _cumulative_returns(plot: Callable[..., Any], skip_matched: bool, *series: pd.Series, **options: Any) -> None:

@@ -33,10 +33,15 @@ class _Measured:
 
     @property
     def over_cash(self) -> pd.Series:
-        return self.returns - self.cash
+        return less_cash(self.returns, self.cash)
 
     def yearly(self, returns: pd.Series) -> float:
         return float(self.stats.cagr(returns, periods=self.year))
+
+
+def less_cash(returns: pd.Series, cash: pd.Series) -> pd.Series:
+    """Returns beyond what cash earned. For a book in cash that is 0, and not rounding errors with a Sharpe ratio."""
+    return (returns - cash).round(12).rename(str(returns.name))
 
 
 def metrics_table(

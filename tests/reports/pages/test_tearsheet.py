@@ -332,6 +332,13 @@ def test_a_short_sheet_is_right_and_not_annualised(returns, index):
     assert not re.search(r'(href|src)="(https?:)?//|onload', page)
 
 
+def test_a_book_that_only_earned_interest_has_no_sharpe_ratio():
+    values = np.cumprod([1e6, *(1 + rate for rate in CASH[:200])])
+    page = draw(list(values[1:] / values[:-1] - 1), INDEX[:200], CASH[:200])
+    assert table_rows(page)["Sharpe"][1] == "-"
+    assert not re.search("Rolling Sharpe|Volatility Matched", page)
+
+
 def test_any_book_gets_a_file_of_its_own_inside_the_folder():
     assert sheet_path("buy_0.06") == "tearsheets/buy_0.06.html"
     paths = [sheet_path(name) for name in ("../up", "a/b", "a?b", "Mine", "mine", "动量", "x" * 300)]
