@@ -111,7 +111,13 @@ def without_folders(value: Any) -> Any:
 def audit_of(manifest: Mapping[str, Any]) -> pd.DataFrame:
     """The findings that a ``run.json`` lists."""
     audit = pd.DataFrame(manifest.get("audit", []), columns=list(FINDING_COLUMNS))
-    return audit.assign(date=pd.to_datetime(audit["date"]).dt.as_unit("ns"))
+    return without_old_paths(audit.assign(date=pd.to_datetime(audit["date"]).dt.as_unit("ns")))
+
+
+def without_old_paths(audit: pd.DataFrame) -> pd.DataFrame:
+    """In format 1, the finding about an empty file began with its whole path."""
+    detail = audit["detail"]
+    return audit.assign(detail=detail.mask(audit["kind"] == "empty_file", detail.map(without_folders)))
 
 
 @cache

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .description import without_old_paths
 from .tables import NEW_IN_FORMAT_2, empty_table
 
 _UNKNOWN_FIGURES = (
@@ -24,6 +25,7 @@ def upgrade_run(tables: Mapping[str, pd.DataFrame], direction: str) -> dict[str,
     return {
         **tables,
         **{name: empty_table(name) for name in NEW_IN_FORMAT_2},
+        "audit": without_old_paths(tables["audit"]),
         "summary": upgrade_summary(tables["summary"]),
         "signals": signals.assign(value=signals["observed_return"], peer_value=signals["cluster_return"]),
         "pools": pools.assign(level=pools["threshold"].map(_level)),
