@@ -10,7 +10,8 @@ import typer
 
 from ..support.errors import ClusterpickError
 from ..support.memory import REMEDY, is_out_of_memory, search_for_garbage_less
-from .commands import backtest, check, compare, demo, fetch, paper, peers, pools, report, reproduce, sweep
+from .commands import backtest, check, compare, demo, fetch, peers, pools, report, reproduce, sweep
+from .commands.paper import commands as paper
 from .options import settings_class, with_options
 
 COMMANDS: dict[str, Callable[..., None]] = {
@@ -24,9 +25,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "sweep": sweep.command,
     "compare": compare.command,
     "reproduce": reproduce.command,
-    "paper init": paper.init_command,
-    "paper run": paper.run_command,
-    "paper status": paper.status_command,
+    **{f"paper {name}": command for name, command in paper.COMMANDS.items()},
 }
 GROUPS = {"data": "Download and audit prices.", "paper": "Trade on paper, one session at a time."}
 

@@ -11,10 +11,12 @@ from ..support.files import write_text
 from ..support.folders import added_to_run_folder, new_run_folder, read_manifest
 from ..support.tables import read_csv, write_csv
 from ..support.workers import run_jobs
+from .account_folder import AccountReport, load_account, write_account
 from .damage import refusing_damage
 from .description import Description
 from .format_1 import is_format_1, upgrade_run
 from .labels import numbered
+from .pages.account import OVERVIEW, draw_account
 from .pages.overview import draw_overview
 from .pages.tearsheet import draw_sheet, sheet_for, sheet_path
 from .run import Run
@@ -29,15 +31,23 @@ _TEXT = (
 _FIGURES = ("verdict", "outcome", "sessions_per_year", "null_draws", "index_name")
 
 
-def write_run(run: Run, out: Path | str, *, config: str = "", jobs: int | None = None) -> None:
+def write_run(
+    run: Run, out: Path | str, *, config: str = "", jobs: int | None = None, account: AccountReport | None = None
+) -> None:
     """Make `out` a run folder, whole or not at all.
 
-    `config` is the text of its ``config.toml``, and `jobs` limits the workers that draw the tear-sheets.
+    `config` is the text of its ``config.toml``, and `jobs` limits the workers that draw the tear-sheets. With the
+    `account` that made the run, the folder opens on that, and the overview is a second page.
     """
     manifest = {name: getattr(run, name) for name in _FIGURES} | run.description.to_manifest()
     manifest["trading"] = run.settings.model_dump(mode="json", exclude_none=True)
     manifest["audit"] = audit_records(run.audit)
-    with new_run_folder(Path(out), manifest) as draft, _drawing(run, draft, _sheets_of(run, None), set(), jobs):
+    with (
+        new_run_folder(Path(out), manifest) as draft,
+        _drawing(run, draft, _sheets_of(run, None), set(), jobs, account),
+    ):
+        if account is not None:
+            write_account(account, draft)
         write_text(draft / "config.toml", config)
         for name in table_names(Run):
             write_csv(run.returns.reset_index() if name == "returns" else getattr(run, name), draft / table_path(name))
@@ -75,12 +85,12 @@ def redraw_run(folder: Path | str, *, book: str | None = None, jobs: int | None 
     folder = Path(folder)
     run = load_run(folder)
     with refusing_damage(folder, "backtest"):
-        books = _sheets_of(run, book)
+        books, account = _sheets_of(run, book), load_account(folder)
     drawn = {name for name in run.summary["book"] if (folder / sheet_path(name)).exists()}
     with (
         added_to_run_folder(folder) as draft,
         refusing_damage(folder, "backtest"),
-        _drawing(run, draft, books, drawn, jobs),
+        _drawing(run, draft, books, drawn, jobs, account),
     ):
         return run
 
@@ -112,11 +122,16 @@ def _sheets_of(run: Run, book: str | None) -> list[str]:
 
 
 @contextmanager
-def _drawing(run: Run, draft: Path, books: list[str], drawn: set[str], jobs: int | None) -> Iterator[None]:
+def _drawing(
+    run: Run, draft: Path, books: list[str], drawn: set[str], jobs: int | None, account: AccountReport | None
+) -> Iterator[None]:
     """Write the pages into `draft`. Workers draw the tear-sheets of `books` while the block runs."""
-    sheets = [sheet_for(run, book) for book in books]
+    overview = "index.html" if account is None else OVERVIEW
+    sheets = [sheet_for(run, book, overview) for book in books]
     pages = run_jobs(draw_sheet, sheets, total=len(sheets), label="Drawing tear-sheets", workers=jobs)
     yield
-    write_text(draft / "index.html", draw_overview(run, sheets={*books, *drawn}))
+    write_text(draft / overview, draw_overview(run, sheets={*books, *drawn}))
+    if account is not None:
+        write_text(draft / "index.html", draw_account(account, run.description, run.verdict))
     for book, page in zip(books, pages, strict=True):
         write_text(draft / sheet_path(book), page)

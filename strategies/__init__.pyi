@@ -7,6 +7,9 @@ from .brokers.basket_broker import BasketBroker as BasketBroker
 from .engine.state import BrokerState as BrokerState
 from .engine.state import StockState as StockState
 from .interest import cash_returns as cash_returns
+from .paper.account import PaperAccount as PaperAccount
+from .paper.brokers.base import PaperBroker as PaperBroker
+from .paper.brokers.outside import OutsideBroker as OutsideBroker
 from .period_returns import holding_returns as holding_returns
 from .period_returns import portfolio_returns as portfolio_returns
 from .pool_strategy import PoolStrategy as PoolStrategy

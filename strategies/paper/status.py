@@ -1,75 +1,102 @@
-"""An account as it was recorded: where it stands, and its whole history as a backtest's result."""
+"""`paper status`: where an account stands, from its records alone."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
 
 import pandas as pd
 
-from ...feeds.panel import Panel
-from ...signals.ranking import Signal
-from ...signals.selection import book_name
-from ...support.errors import InputError
-from ..backtest import build_result
-from ..engine.journal import Records
-from ..result import EQUAL_WEIGHT, BacktestResult
-from .database import Ledger
-from .prices import covering, symbols_of
-from .run import PriceSource, open_orders
-from .settings import AccountSettings
+from ..engine.state import StockState
+from ..result import EQUAL_WEIGHT
+from .account import NOT_PAID, PaperAccount
+from .brokers.base import PaperBroker, is_closed
+from .entries import opening_balance
+from .orders import open_orders, unaffordable_picks
+from .performance import daily_results, fill_costs, moved_money, position_costs, total_return
+from .rebalances import next_rebalance
 
 
 @dataclass(frozen=True, eq=False)
 class PaperStatus:
+    """An account at its last marked close. Money is in the market's currency, and returns are fractions."""
+
     book: str
     session: date | None
     """The account's last close; None until its first signal."""
     value: float
     cash: float
     total_return: float
+    """Time-weighted, so that a deposit is not a gain."""
     equal_weight_return: float
     positions: pd.DataFrame
-    """symbol, shares, price, value, idle: `idle` counts the sessions since the stock last traded."""
+    """symbol, shares, price, value, idle, cost, weight, profit.
+
+    `idle` counts the sessions since the stock last traded. `cost` is what the shares held cost on average, with fees,
+    and `profit` is `value` less `cost`.
+    """
     orders: pd.DataFrame
-    """symbol, side, shares, price, status: the orders for the next session."""
+    """symbol, side, shares, price, status, reason: the orders for the next session."""
+    broker: str
+    profit: float
+    """All that the account has gained, in money."""
+    deposited: float
+    """Deposits and transfers, less withdrawals, since the first signal."""
+    not_paid: float
+    """Dividends and shares that the broker owed and left out. The returns count them, and `value` does not."""
+    fill_costs: pd.DataFrame
+    """date, symbol, side, shares, price, fees, builtin_price, builtin_fees, extra_cost: the real fills."""
+    extra_cost: float
+    """How much more the real fills cost than the built-in broker's would have."""
+    changes: pd.DataFrame
+    """date, option, old, new, since: each `paper set`. `since` is the close from which it applied, else NaT."""
+    unaffordable: tuple[str, ...]
+    next_rebalance: date | None
+    doubts: tuple[str, ...]
+    labels: Mapping[str, str]
+    closing: bool
+    """Whether `paper close` has been given."""
+    closed: bool
+    """Whether everything has been sold since."""
 
 
-def read_status(ledger: Ledger, settings: AccountSettings) -> PaperStatus:
-    state, stocks = ledger.state(), ledger.table("stocks", "WHERE shares != 0 ORDER BY symbol")
-    value, cash = (state.value, state.cash) if state else (settings.cash, settings.cash)
+def read_status(account: PaperAccount, broker: PaperBroker) -> PaperStatus:
+    state = account.state()
+    cash, stocks = (state.cash, list(state.stocks)) if state else opening_balance(account)
+    value = state.value if state else cash + sum(stock.shares * stock.price for stock in stocks)
+    results, moved, notes = daily_results(account), moved_money(account), account.notes()
+    not_paid = 0.0 - moved.pop(NOT_PAID, 0.0)
+    real_fills = fill_costs(account)
     return PaperStatus(
-        book_name(settings.books[0], settings.thresholds[0]),
-        state.session if state else None,
-        value,
-        cash,
-        value / settings.cash - 1,
-        float((1 + ledger.table("daily")[EQUAL_WEIGHT].to_numpy(float)).prod() - 1),
-        stocks.assign(value=stocks["shares"] * stocks["price"])[["symbol", "shares", "price", "value", "idle"]],
-        open_orders(ledger, settings),
+        book=account.settings.book_name,
+        session=state.session if state else None,
+        value=value,
+        cash=cash,
+        total_return=total_return(results["return"]),
+        equal_weight_return=total_return(results[EQUAL_WEIGHT]),
+        positions=_positions(stocks, position_costs(account), value),
+        orders=open_orders(account, broker),
+        broker=broker.name,
+        profit=float(results["profit"].sum()),
+        deposited=float(sum(moved.values())),
+        not_paid=not_paid,
+        fill_costs=real_fills,
+        extra_cost=float(real_fills["extra_cost"].sum()),
+        changes=account.database.table("changes"),
+        unaffordable=() if account.is_closing() else unaffordable_picks(account),
+        next_rebalance=next_rebalance(account),
+        doubts=tuple(notes.get("doubts", ())),
+        labels=notes.get("labels", {}),
+        closing=account.is_closing(),
+        closed=is_closed(account, broker),
     )
 
 
-def read_history(
-    ledger: Ledger, settings: AccountSettings, prices: PriceSource
-) -> tuple[Panel, list[Signal], BacktestResult]:
-    """What a backtest hands to the reports. The signals and the result are as recorded; only the panel is today's."""
-    state, sessions = ledger.state(), ledger.sessions()
-    if state is None or len(sessions) < 2:
-        raise InputError("There is nothing to report yet. Try --out again once `paper run` has marked a session.")
-    book = book_name(settings.books[0], settings.thresholds[0])
-    signals = [ledger.signal(rebalance) for rebalance in ledger.rebalances() if rebalance.as_of < sessions[-1]]
-    tables = [_book_table(ledger, name, book) for name in ("orders", "holdings", "actions", "daily")]
-    index = pd.Series(tables[-1].pop(EQUAL_WEIGHT).to_numpy(), sessions[1:].rename("date"))
-    result = build_result({book: (Records(*tables), state)}, index, settings.cash)
-    symbols = symbols_of(signals)
-    panel = prices(sessions[0], sessions[-1], symbols).until(sessions[-1])
-    return covering(panel, symbols, panel.dates[panel.dates < sessions[0]].union(sessions)), signals, result
-
-
-def _book_table(ledger: Ledger, name: str, book: str) -> pd.DataFrame:
-    table = ledger.table(name, "ORDER BY rowid")
-    if table.empty:  # without rows, SQLite says nothing of the types
-        table = table.astype(
-            dict.fromkeys(table.columns.difference(["date", "symbol", "side", "reason", "kind"]), float)
-        )
-    table.insert(0, "book", book)
-    return table
+def _positions(stocks: list[StockState], costs: Mapping[str, float], total: float) -> pd.DataFrame:
+    rows = []
+    for stock in stocks:
+        if stock.shares:
+            value = stock.shares * stock.price
+            cost = costs.get(stock.symbol, value)
+            weight = value / total if total > 0 else 0.0
+            rows.append((stock.symbol, stock.shares, stock.price, value, stock.idle, cost, weight, value - cost))
+    return pd.DataFrame(rows, columns=["symbol", "shares", "price", "value", "idle", "cost", "weight", "profit"])

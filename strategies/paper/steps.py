@@ -1,79 +1,109 @@
-"""One step of an account: run `PoolStrategy` up to a close, and record all that happened in one transaction."""
+"""The two steps of an account, both through `PoolStrategy`: marking new sessions, and trading a signal.
 
-from dataclasses import dataclass, field
-from pathlib import Path
+Each takes the prices up to the close that it stops at, and writes in the caller's transaction.
+"""
+
+from bisect import bisect_right
+from dataclasses import replace
 
 import pandas as pd
 
 from ...feeds.panel import Panel
+from ...feeds.quotes import LONGEST_SUSPENSION
 from ...signals.ranking import Signal
-from ...support.tables import write_csv
 from ..backtest import run_book
 from ..brokers.basket_broker import BasketBroker
 from ..engine.state import BrokerState
 from ..period_returns import equal_weight_returns, holding_returns
-from .database import Ledger
-from .settings import AccountSettings
-
-ORDER_LISTS = "order-lists"
-
-
-@dataclass
-class Stepper:
-    """Steps with the built-in broker. `folder` is None in a dry run, which writes no order list."""
-
-    ledger: Ledger
-    settings: AccountSettings
-    panel: Panel
-    folder: Path | None
-    order_list: Path | None = field(default=None, init=False)
-
-    def step(self, stop: pd.Timestamp, signals: list[Signal], *, trade: bool) -> None:
-        """Bring the account to the close of `stop`. Call it in a transaction.
-
-        `signals` begin no later than the holding period of the last marked session. To `trade` is to let the
-        strategy act on the latest of them.
-        """
-        settings = self.settings
-        state = self.ledger.state() or BrokerState(stop.date(), settings.cash)
-        panel = self.panel.until(stop)
-        broker = self._broker(panel, state)
-        strategy = run_book(
-            broker,
-            panel.dates[-1:],
-            signals=signals[-1:] if trade else [],
-            book=settings.books[0],
-            threshold=settings.thresholds[0],
-            direction=settings.direction,
-        )
-        if stop.date() > state.session:
-            self._record(
-                broker, equal_weight_returns(holding_returns(panel, signals, settings.frictionless, fill=settings.fill))
-            )
-        self.ledger.save_state(broker.state())
-        self.ledger.overwrite("pending", broker.pending())
-        # Written before the commit: after a kill the step is taken again, and so is this.
-        if strategy.traded_signals and self.folder is not None:
-            self.order_list = self.folder / ORDER_LISTS / f"{stop:%Y-%m-%d}.csv"
-            write_csv(_order_list(broker), self.order_list)
-
-    def _broker(self, panel: Panel, state: BrokerState) -> BasketBroker:
-        return BasketBroker(panel, self.settings, state=state)
-
-    def _record(self, broker: BasketBroker, index: pd.Series) -> None:
-        records = broker.records()
-        daily = records.daily.assign(equal_weight=index.to_numpy()[-len(records.daily) :])
-        tables = {"orders": records.orders, "holdings": records.holdings, "actions": records.actions, "daily": daily}
-        for name, table in tables.items():
-            self.ledger.add(name, table.drop(columns="book"))
+from ..pool_strategy import PoolStrategy, book_parameters
+from .account import PaperAccount
+from .brokers.base import PaperBroker
+from .database import to_text
+from .prices import covering
+from .stored_signals import current_rebalances, earlier_targets, read_rebalances, read_signal, save_target
 
 
-def _order_list(broker: BasketBroker) -> pd.DataFrame:
-    """symbol, side, shares, price, amount, held, target: the basket in whole lots, sales first, at the last prices."""
-    orders, portfolio = broker.pending().drop(columns="waiting"), broker.portfolio()
-    held = portfolio.shares[portfolio.symbols.get_indexer(pd.Index(orders["symbol"]))].astype(
-        orders["shares"].to_numpy().dtype
-    )
-    change = orders["shares"].where(orders["side"] == "buy", -orders["shares"])
-    amount = (orders["shares"] * orders["price"]).round(2)
-    return orders.assign(price=orders["price"].round(4), amount=amount, held=held, target=held + change)
+def mark(account: PaperAccount, broker: PaperBroker, panel: Panel, index: pd.Series | None = None) -> None:
+    """Book the fills and corporate actions of the panel's new sessions, and value the account at each close.
+
+    `index` has the equal-weight index's return by date, for sessions that have been marked before.
+    """
+    state = account.started_state()
+    if index is None and panel.dates[-1].date() > state.session:
+        index = _index_returns(account, panel)
+    books, _ = run_strategy(account, broker, panel, state, [])
+    _record(account, broker, books, state, index)
+    if account.is_closing():
+        order_everything_sold(account)
+
+
+def trade(account: PaperAccount, broker: PaperBroker, panel: Panel, signal: Signal) -> None:
+    """Size the signal's basket at the last marked close, in place of the open orders."""
+    state = replace(account.started_state(), rebalanced=None)
+    books, strategy = run_strategy(account, broker, panel, state, [signal])
+    _record(account, broker, books, state, None)
+    save_target(account.database, strategy.targets[-1])
+
+
+def order_everything_sold(account: PaperAccount) -> None:
+    state = account.started_state()
+    stocks = [replace(stock, order=-stock.shares, waiting=False) for stock in state.stocks if stock.shares]
+    account.save_state(replace(state, stocks=tuple(stocks)))
+
+
+def run_strategy(
+    account: PaperAccount, broker: PaperBroker, panel: Panel, state: BrokerState, signals: list[Signal]
+) -> tuple[BasketBroker, PoolStrategy]:
+    """Run Cerebro from `state` to the panel's last close, where the strategy trades any signal. Nothing is stored."""
+    settings = account.settings_after(state.session).trading
+    books = broker.resume(account, settings, panel, state)
+    earlier = earlier_targets(account, signals[0].as_of, max(settings.tranches - 1, 1)) if signals else []
+    strategy = run_book(books, panel.dates[-1:], signals=signals, earlier_targets=earlier, **book_parameters(settings))
+    return books, strategy
+
+
+def rescaled_closes(books: BasketBroker, state: BrokerState) -> dict[str, float]:
+    """By symbol, what the vendor has divided the closes by since `state` recorded them, for a split or dividend."""
+    panel, factors = books.account.tape.panel, {}
+    for stock in state.stocks:
+        if stock.symbol in books.restatements and stock.closes and pd.Timestamp(stock.closes[-1].day) in panel.dates:
+            last = stock.closes[-1]
+            now = panel.close[panel.dates.get_loc(pd.Timestamp(last.day)), panel.symbols.get_loc(stock.symbol)]
+            factors[stock.symbol] = float(last.close / now)
+    return {symbol: factor for symbol, factor in factors.items() if factor > 0 and factor != 1}
+
+
+def _index_returns(account: PaperAccount, panel: Panel) -> pd.Series:
+    """The equal-weight index's daily returns. Those after the last marked close are the same as in a backtest."""
+    current = current_rebalances(account.database)
+    # The index bears the move of a stock that it left during a suspension, so it needs the periods since it held it.
+    since = _earliest_stop(panel, current[0].as_of)
+    known = [each.as_of for each in read_rebalances(account.database) if each.as_of in panel.dates]
+    signals = [read_signal(account, day) for day in known[max(bisect_right(known, since) - 2, 0) :]]
+    panel = covering(panel, {symbol for signal in signals for symbol in signal.names})
+    settings = account.settings
+    return equal_weight_returns(holding_returns(panel, signals, settings.frictionless, fill=settings.fill))
+
+
+def _earliest_stop(panel: Panel, close: pd.Timestamp) -> pd.Timestamp:
+    """The earliest last trade among the stocks that were suspended at that close and have traded since."""
+    row = int(panel.dates.searchsorted(close))
+    idle = panel.quotes.idle[row]
+    has_reopened = panel.traded[row + 1 :].any(0) & (idle <= min(row, LONGEST_SUSPENSION))
+    return panel.dates[row - int(idle[has_reopened].max(initial=0))]
+
+
+def _record(
+    account: PaperAccount, broker: PaperBroker, books: BasketBroker, before: BrokerState, index: pd.Series | None
+) -> None:
+    records, database = books.records(), account.database
+    tables = {"orders": records.orders, "holdings": records.holdings, "actions": records.actions}
+    if index is not None:
+        tables["daily"] = records.daily.assign(equal_weight=index.reindex(records.daily["date"]).to_numpy())
+    for name, table in tables.items():
+        if len(table):
+            database.add(name, table.drop(columns="book"))
+    for symbol, factor in rescaled_closes(books, before).items():
+        database.insert("restatements", session=to_text(before.session), symbol=symbol, factor=factor)
+    broker.record(account, books)
+    account.save_state(books.state())

@@ -25,6 +25,7 @@ class FakeAlpaca:
 
     Those three come after the order was accepted. `outage` answers every request with (status, body, *headers).
     `fill_share` maps a symbol to the share of its orders that fills; `rejected` holds the symbols that are refused.
+    `assets` maps a symbol to the fields in which its asset differs from an ordinary one.
     `leverage` 1 is a cash account and 2 a margin account.
     """
 
@@ -32,6 +33,7 @@ class FakeAlpaca:
         self.panel, self.cash, self.leverage = panel, cash, leverage
         self.positions, self.orders, self.requests = {}, [], []
         self.faults, self.fill_share, self.rejected, self.outage = [], {}, set(), None
+        self.assets, self.shorting_enabled = {}, True
         self._lock, self._stopping = threading.Lock(), threading.Event()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.alpaca = self
@@ -107,7 +109,14 @@ class FakeAlpaca:
         if path == "/clock":
             return 200, {"timestamp": self.now.isoformat(), "is_open": self.is_open}
         if path == "/account":
-            return 200, {"cash": str(self.cash), "buying_power": str(self.buying_power())}
+            funds = {"cash": str(self.cash), "buying_power": str(self.buying_power())}
+            return 200, funds | {"shorting_enabled": self.shorting_enabled}
+        if path.startswith("/assets/"):
+            symbol = path.removeprefix("/assets/")
+            if symbol not in self.panel.symbols:
+                return 404, {"code": 40410000, "message": f"asset not found for {symbol}"}
+            ordinary = {"status": "active", "tradable": True, "shortable": True, "easy_to_borrow": True}
+            return 200, ordinary | self.assets.get(symbol, {})
         if path == "/positions":
             held = [(symbol, shares) for symbol, shares in self.positions.items() if shares]
             return 200, [{"symbol": name, "qty": str(n), "side": "long" if n > 0 else "short"} for name, n in held]

@@ -6,12 +6,11 @@ from contextlib import closing
 import pandas as pd
 
 from clusterpick.app import paper_init, paper_run
-from clusterpick.app.commands.paper import PaperSettings
+from clusterpick.app.commands.paper.opening import opened
 from clusterpick.feeds import build_panel
 from clusterpick.signals import make_signals, signals_to_frame
 from clusterpick.strategies import run_backtest
-from clusterpick.strategies.paper.database import open_ledger
-from clusterpick.strategies.paper.status import read_history
+from clusterpick.strategies.paper.history import read_history
 from tests.kit.vendors import invented_bars
 
 SYMBOLS = {
@@ -51,23 +50,28 @@ def dump(account):
         return list(connection.iterdump())
 
 
+def table(account, name):
+    with closing(sqlite3.connect(account / "account.sqlite")) as connection:
+        return pd.read_sql(f"SELECT * FROM {name}", connection)
+
+
 def history(account, panel):
     """The recorded signals and result."""
-    with open_ledger(account, copy=True) as ledger:
-        return read_history(ledger, PaperSettings(**ledger.options), lambda *_: panel)[1:]
+    with opened(account, copy=True) as it:
+        return read_history(it.account, lambda *_: panel)[1:]
 
 
 def assert_matches_backtest(account, panel):
     """The same signals, orders, holdings, actions and values, far inside a cent. Returns the backtest's result."""
-    with open_ledger(account, copy=True) as ledger:
-        settings = PaperSettings(**ledger.options)
+    with opened(account, copy=True) as it:
+        settings = it.settings.trading
     recorded, result = history(account, panel)
     end = result.returns.index[-1]
     signals = make_signals(panel, settings.start, end, settings)
     expected = run_backtest(panel, signals, settings, end=end)
     pd.testing.assert_frame_equal(signals_to_frame(recorded), signals_to_frame(signals), check_dtype=False)
     pd.testing.assert_frame_equal(result.returns, expected.returns, rtol=0, atol=1e-11, check_freq=False)
-    for name in ("orders", "holdings", "actions", "daily", "positions"):
+    for name in ("orders", "holdings", "actions", "daily", "positions", "weights"):
         pair = [getattr(each, name) for each in (result, expected)]
         if name == "actions":  # a session's actions come in no fixed order
             pair = [table.sort_values(["date", "symbol", "kind"], ignore_index=True) for table in pair]

@@ -4,10 +4,12 @@ import traceback
 
 import pandas as pd
 import pytest
+from alpaca.trading.enums import OrderStatus
 
-from clusterpick.app import paper_init, paper_run, paper_status
-from clusterpick.strategies.paper import alpaca_client
-from clusterpick.strategies.paper.alpaca_client import AlpacaClient
+from clusterpick.app import paper_close, paper_deposit, paper_init, paper_run, paper_status
+from clusterpick.strategies.paper.brokers.alpaca import client as alpaca_client
+from clusterpick.strategies.paper.brokers.alpaca.client import AlpacaClient
+from clusterpick.strategies.paper.brokers.alpaca.statuses import ENDED, OPEN
 from clusterpick.support import ClusterpickError, InputError
 from tests.kit.alpaca import KEY, SECRET, FakeAlpaca, signed
 from tests.kit.paper import SYMBOLS, bars_of, dump, history, new_account, panel_of
@@ -25,7 +27,7 @@ class Killed(BaseException):
 def pauses(monkeypatch):
     monkeypatch.setenv("APCA_API_KEY_ID", KEY)
     monkeypatch.setenv("APCA_API_SECRET_KEY", SECRET)
-    monkeypatch.setattr(alpaca_client, "pause", (slept := []).append)
+    monkeypatch.setattr(AlpacaClient, "pause", (slept := []).append)
     return slept
 
 
@@ -257,43 +259,146 @@ def test_long_to_short_takes_two_orders_and_the_second_follows_the_fill(tmp_path
     assert "rejected" not in set(history(account, PANEL)[1].orders["reason"])
 
 
+def assert_follows(account, alpaca):
+    status = paper_status(account)
+    assert held(account) == at_broker(alpaca)
+    assert status.cash == pytest.approx(alpaca.cash, abs=0.005)
+    return status
+
+
+def undisturbed(folder, day):
+    """The status of the same account on prices without any event."""
+    with FakeAlpaca(PANEL) as alpaca:
+        alpaca.close(FIRST)
+        account = at_alpaca(folder, alpaca)
+        run(account, alpaca, FIRST)
+        alpaca.session(MONDAY)
+        evening(account, alpaca, day)
+        return paper_status(account)
+
+
 @pytest.mark.parametrize("tables", [True, False])
-def test_a_split_that_alpaca_has_not_applied_stops_the_run_before_any_order(account, alpaca, tables):
+@pytest.mark.parametrize("event", [{"dividend": 1.5}, {"split": 1.057}, {"split": 10}, {"split": 0.25}])
+def test_what_alpaca_leaves_out_is_neither_booked_nor_a_loss(tmp_path, account, alpaca, event, tables):
+    alpaca.panel = panel_of(with_event(bars_of(), ONE, TUESDAY, **event), tables=tables)
+    run(account, alpaca, FIRST)
+    alpaca.session(MONDAY)
+    evening(account, alpaca, TUESDAY)
+    status, plain = assert_follows(account, alpaca), undisturbed(tmp_path / "plain", TUESDAY)
+    lead = status.total_return - status.equal_weight_return
+    assert lead == pytest.approx(plain.total_return - plain.equal_weight_return, abs=3e-4)
+    assert status.not_paid == pytest.approx(plain.value - status.value, abs=30)
+    for day in (SECOND, "2024-04-01"):
+        evening(account, alpaca, day)
+    assert_follows(account, alpaca)
+    assert ONE not in held(account)
+
+
+@pytest.mark.parametrize("late", [False, True])
+def test_a_split_that_alpaca_applies_is_followed_for_the_users_shares_too(tmp_path, account, alpaca, late):
     alpaca.positions[ONE] = 7
     run(account, alpaca, FIRST)
     evening(account, alpaca, MONDAY)
-    shares, orders = held(account)[ONE], len(alpaca.orders)
-    alpaca.panel = panel_of(with_event(bars_of(), ONE, "2024-03-27", split=10), tables=tables)
-    with pytest.raises(ClusterpickError, match=f"{ONE} {shares + 7:,.0f}, not {10 * (shares + 7):,.0f}"):
-        evening(account, alpaca, SECOND)
-    assert len(alpaca.orders) == orders
+    shares = held(account)[ONE]
+    alpaca.panel = panel_of(with_event(bars_of(), ONE, TUESDAY, split=10))
+    if late:
+        evening(account, alpaca, TUESDAY)
+        assert held(account)[ONE] == shares
     alpaca.positions[ONE] *= 10
-    run(account, alpaca, SECOND)
+    evening(account, alpaca, "2024-03-27")
+    assert held(account)[ONE] == 10 * shares
+    assert paper_status(account).value == pytest.approx(undisturbed(tmp_path / "plain", "2024-03-27").value, abs=30)
+    evening(account, alpaca, SECOND)
     alpaca.session("2024-04-01")
     assert alpaca.positions[ONE] == 70
 
 
-def test_a_dividend_changes_neither_shares_nor_cash(account, alpaca):
-    alpaca.panel = panel_of(with_event(bars_of(), ONE, TUESDAY, dividend=1.5), tables=False)
+@pytest.mark.parametrize("paid", [True, False])
+def test_a_stock_that_was_taken_over_frees_its_share_of_the_account(account, alpaca, paid):
+    bars = bars_of()
     run(account, alpaca, FIRST)
-    alpaca.session(MONDAY)
-    evening(account, alpaca, TUESDAY)
-    assert held(account) == at_broker(alpaca)
-    assert paper_status(account).cash == pytest.approx(alpaca.cash, abs=0.005)
+    evening(account, alpaca, MONDAY)
+    worth = held(account)[ONE] * PANEL.wide("close").loc[MONDAY, ONE]
+    alpaca.panel = panel_of(bars[(bars["symbol"] != ONE) | (bars["date"] <= MONDAY)])
+    alpaca.assets[ONE] = {"status": "inactive", "tradable": False}
+    if paid:
+        alpaca.cash, alpaca.positions[ONE] = alpaca.cash + worth, 0
+    for day in PANEL.dates[(PANEL.dates > MONDAY) & (PANEL.dates <= "2024-04-09")]:
+        evening(account, alpaca, day)
+    status = paper_status(account)
+    assert ONE not in held(account)
+    assert status.cash == pytest.approx(alpaca.cash, abs=0.005)
+    assert status.not_paid == pytest.approx(0 if paid else worth, abs=0.005)
+    assert status.cash < 0.03 * status.value
+    assert abs(status.total_return) < 0.05
+    assert [order["side"] for order in alpaca.orders if order["symbol"] == ONE] == ["buy"]
 
 
-@pytest.mark.parametrize("by_hand", [-20, 20])
-def test_accepting_alpacas_positions_keeps_the_value_and_the_users_shares(account, alpaca, by_hand):
+@pytest.mark.parametrize(("by_hand", "proceeds"), [(-20, 5000), (-20, 0), (20, 0)])
+def test_accepting_alpacas_positions_books_no_cash_that_it_lacks(account, alpaca, by_hand, proceeds):
     run(account, alpaca, FIRST)
     evening(account, alpaca, MONDAY)
     alpaca.positions[ONE] += by_hand
+    alpaca.cash += proceeds
     with pytest.raises(ClusterpickError, match="--accept-positions"):
         evening(account, alpaca, TUESDAY)
-    value = paper_status(account).value
-    assert run(account, alpaca, TUESDAY, accept_positions=True).value == pytest.approx(value, abs=0.005)
+    before = paper_status(account)
+    run(account, alpaca, TUESDAY, accept_positions=True)
+    after, worth = paper_status(account), 20 * PANEL.wide("close").loc[TUESDAY, ONE]
+    assert after.cash == pytest.approx(before.cash + (worth if proceeds else 0))
+    assert after.total_return == pytest.approx(before.total_return)
     evening(account, alpaca, SECOND)
     alpaca.session("2024-04-01")
     assert alpaca.positions[ONE] == max(by_hand, 0)
+
+
+@pytest.mark.parametrize("may_short", [True, False])
+def test_what_cannot_be_traded_or_shorted_is_not_ordered(tmp_path, alpaca, may_short):
+    alpaca.leverage, alpaca.shorting_enabled, hard = 4, may_short, min(FIRST_SELLS)
+    alpaca.assets = {ONE: {"tradable": False}, hard: {"easy_to_borrow": False}}
+    statuses = run(at_alpaca(tmp_path, alpaca, books="long_short"), alpaca, FIRST).orders.set_index("symbol")["status"]
+    assert statuses[[ONE, hard]].tolist() == ["not tradable", "not shortable"]
+    expected = (FIRST_BUYS | FIRST_SELLS if may_short else FIRST_BUYS) - {ONE, hard}
+    assert {order["symbol"] for order in alpaca.orders} == expected
+
+
+def test_every_status_of_alpaca_py_is_known():
+    assert {status.value for status in OrderStatus} <= ENDED | OPEN
+
+
+@pytest.mark.parametrize("status", ["calculated", "done_for_day", "suspended"])
+def test_an_order_that_is_over_but_cannot_be_cancelled_does_not_stop_the_next_run(account, alpaca, status):
+    run(account, alpaca, FIRST)
+    alpaca.fill_share[ONE] = 0.5
+    alpaca.open(MONDAY)
+    alpaca.live()[0]["status"] = status
+    alpaca.close(MONDAY)
+    assert run(account, alpaca, MONDAY).orders[["symbol", "status"]].values.tolist() == [[ONE, "accepted"]]
+    assert_follows(account, alpaca)
+
+
+def test_a_deposit_needs_cash_at_alpaca(tmp_path, alpaca):
+    account = at_alpaca(tmp_path, alpaca, cash=60_000)
+    run(account, alpaca, FIRST)
+    alpaca.open(MONDAY)
+    with pytest.raises(InputError, match=r"only 40,000\.00"):
+        paper_deposit(account, 40_001)
+    assert paper_deposit(account, 40_000).value == 100_000
+
+
+@pytest.mark.parametrize("reachable", [True, False])
+def test_closing_cancels_tonights_purchases_and_sells_everything(account, alpaca, reachable):
+    run(account, alpaca, FIRST)
+    alpaca.session(MONDAY)
+    evening(account, alpaca, SECOND)
+    alpaca.outage = None if reachable else (503, "")
+    paper_close(account)
+    if not reachable:
+        alpaca.outage = None
+        run(account, alpaca, SECOND)
+    assert {order["symbol"]: -signed(order) for order in alpaca.live()} == at_broker(alpaca)
+    assert evening(account, alpaca, "2024-04-01").closed
+    assert assert_follows(account, alpaca).positions.empty
 
 
 def test_the_users_own_holdings_and_orders_are_left_alone(tmp_path, alpaca, caplog):

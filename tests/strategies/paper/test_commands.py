@@ -9,11 +9,11 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from clusterpick.app import paper_init, paper_run, paper_status
+from clusterpick.app import paper_deposit, paper_init, paper_run, paper_status
 from clusterpick.app.cli import main
-from clusterpick.strategies.paper.database import open_ledger
+from clusterpick.strategies.paper.database import open_database
 from clusterpick.support import InputError
-from tests.kit.paper import OPTIONS, assert_matches_backtest, bars_of, dump, history, new_account, panel_of
+from tests.kit.paper import OPTIONS, assert_matches_backtest, bars_of, dump, history, new_account, panel_of, table
 from tests.kit.trading import market
 
 FLAGS = [f"--{name}={value}" for name, value in {"market": "sp500", **OPTIONS}.items()]
@@ -50,7 +50,7 @@ def test_an_account_opened_from_a_runs_config_writes_that_runs_files(tmp_path, p
     assert cli("paper", "status", account, "--out", report) == 0
 
     files = [{path.relative_to(each) for path in each.rglob("*") if path.is_file()} for each in (run, report)]
-    assert files[0] == files[1]
+    assert {name.parts[0] for name in files[0] ^ files[1]} == {"account", "overview.html"}
     for name in (name for name in files[0] if name.suffix == ".csv"):
         pd.testing.assert_frame_equal(pd.read_csv(report / name), pd.read_csv(run / name), atol=1e-6, obj=str(name))
     assert (report / "config.toml").read_text() == (run / "config.toml").read_text()
@@ -120,7 +120,7 @@ def test_the_default_is_the_buy_book_at_six_percent(tmp_path):
 
 def test_a_second_run_at_once_does_nothing_while_status_still_answers(tmp_path, prices, capsys):
     account = new_account(tmp_path / "account", prices=prices)
-    with open_ledger(account):
+    with open_database(account):
         assert cli("paper", "run", account, "--as-of", "2024-03-25") == 1
         assert "Another run" in capsys.readouterr().err
         assert paper_status(account).session is None
@@ -129,7 +129,7 @@ def test_a_second_run_at_once_does_nothing_while_status_still_answers(tmp_path, 
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda account: execute(account, "PRAGMA user_version = 2"), "newer clusterpick (format 2)"),
+        (lambda account: execute(account, "PRAGMA user_version = 3"), "newer clusterpick (format 3)"),
         (lambda account: (account / "account.sqlite").write_text("not a database " * 50), "restore it from a backup"),
         (lambda account: (account / "account.sqlite").unlink(), "paper init"),
     ],
@@ -144,27 +144,64 @@ def test_a_newer_damaged_or_missing_file_is_refused(tmp_path, capsys, damage, me
 def test_format_1_still_opens_and_carries_on(tmp_path):
     """Never regenerate the file: it stands for the accounts that users already have."""
     execute(tmp_path, Path(__file__).with_name("format_1.sql").read_text())
-    panel = market({"A": [10] * 6 + [11, 12, 13, 14, 15], "B": [20] * 6 + [20, 20, 20, 30, 30]})
+    panel = market({"A": [10] * 6 + [11, 12, 13, 14, 15], "B": [20] * 6 + [20, 20, 20, 25, 25]})
     status = paper_status(tmp_path)
     assert (status.book, str(status.session), status.value, status.cash) == ("buy_0.01", "2021-03-10", 1200, 0)
     assert status.positions[["symbol", "shares"]].values.tolist() == [["A", 100]]
     day = paper_run(tmp_path, "2021-03-12", prices=panel)
     assert day.value == 1400
-    assert day.orders[["symbol", "side", "shares"]].values.tolist() == [["A", "sell", 100], ["B", "buy", 46]]
+    assert day.orders[["symbol", "side", "shares"]].values.tolist() == [["A", "sell", 100], ["B", "buy", 56]]
     assert list(history(tmp_path, panel)[1].daily["value"]) == [1200, 1300, 1400]
+
+
+def test_an_upgrade_keeps_the_old_file_and_reading_upgrades_nothing(tmp_path):
+    execute(tmp_path, Path(__file__).with_name("format_1.sql").read_text())
+    old = (tmp_path / "account.sqlite").read_bytes()
+    paper_status(tmp_path)
+    assert (tmp_path / "account.sqlite").read_bytes() == old
+    assert paper_deposit(tmp_path, 100).positions["cost"].item() == 1100
+    assert (tmp_path / "account.format-1.sqlite").read_bytes() == old
+    assert table(tmp_path, "pragma_user_version").values.tolist() == [[2]]
+
+
+DIE_IN_AN_UPGRADE = """
+import os, signal, sys
+from pathlib import Path
+from clusterpick.strategies.paper import database
+
+def dying(connect):
+    def connect_and_watch(path):
+        connection = connect(path)
+        connection.set_trace_callback(lambda sql: "TABLE fills" in sql and os.kill(os.getpid(), signal.SIGKILL))
+        return connection
+    return connect_and_watch
+
+database._connect = dying(database._connect)
+database.open_database(Path(sys.argv[1])).__enter__()
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
+def test_an_upgrade_survives_a_kill(tmp_path):
+    execute(tmp_path, Path(__file__).with_name("format_1.sql").read_text())
+    old = dump(tmp_path)
+    assert subprocess.run([sys.executable, "-c", DIE_IN_AN_UPGRADE, tmp_path]).returncode == -9
+    assert (tmp_path / "account.sqlite-journal").exists()
+    assert dump(tmp_path) == old
+    assert paper_deposit(tmp_path, 100).value == 1300
 
 
 DIE_IN_A_TRANSACTION = """
 import os, signal, sys
 from clusterpick.app.cli import main
-from clusterpick.strategies.paper.database import Ledger
+from clusterpick.strategies.paper.database import Database
 
-def die(ledger, *_):
-    if ledger.state().session.month == 4:
+def die(database, *_):
+    if database.value("SELECT session FROM account") > "2024-04":
         print(*{"torch", "sklearn", "scipy", "quantstats", "matplotlib", "alpaca"} & set(sys.modules), flush=True)
         os.kill(os.getpid(), signal.SIGKILL)
 
-Ledger.overwrite = die
+Database.overwrite = die
 main()
 """
 

@@ -9,8 +9,9 @@ import pytest
 
 from clusterpick.app import paper_init, paper_run, paper_status
 from clusterpick.feeds import DownloadError, calendar, load_panel, simulate_market, stored_panel
-from clusterpick.strategies.paper import steps
-from clusterpick.strategies.paper.database import Ledger
+from clusterpick.strategies.paper import orders
+from clusterpick.strategies.paper.account import PaperAccount
+from clusterpick.strategies.paper.database import Database
 from clusterpick.support import ClusterpickError
 from clusterpick.support.tables import read_csv
 from tests.kit.panels import PRICES, with_another_future
@@ -25,6 +26,11 @@ class Killed(BaseException):
 @pytest.fixture(scope="module")
 def panel():
     return panel_of(bars_of())
+
+
+def thinned(bars, last):
+    """The bars up to `last`, without those of three stocks on 28 March."""
+    return bars[(bars["date"] <= last) & ((bars["date"] != "2024-03-28") | (bars["symbol"] < "F"))]
 
 
 def eventful(market):
@@ -50,7 +56,7 @@ def test_day_by_day_gives_the_backtest(tmp_path, market, tables, options):
     run_days(account, panel, "2024-03-21", "2024-04-10")
     expected = assert_matches_backtest(account, panel)
     assert expected.holdings["date"].nunique() >= 3
-    assert set(expected.actions["kind"]) >= ({"split", "dividend"} if tables else {"adjustment"})
+    assert set(expected.actions["kind"]) >= ({"adjustment"} if "frictionless" in options else {"split", "dividend"})
 
 
 @pytest.mark.parametrize("days", [["2024-04-12"], ["2024-03-22", "2024-03-31", "2024-04-05", "2024-04-11"]])
@@ -116,9 +122,12 @@ def test_a_kill_after_any_write_loses_and_doubles_nothing(tmp_path, panel, monke
 
         return write_and_die
 
-    for owner, name in ((Ledger, "add"), (Ledger, "save_state"), (steps, "write_csv")):
+    for owner, name in ((Database, "add"), (PaperAccount, "save_state"), (orders, "write_csv")):
         monkeypatch.setattr(owner, name, dying(getattr(owner, name)))
-    for fatal in range(1, 15):
+    fatal = 0
+    paper_run(shutil.copytree(account, tmp_path / "counted"), "2024-04-01", prices=panel)
+    assert len(writes) > 10
+    for fatal in range(1, len(writes) + 1):
         killed = shutil.copytree(account, tmp_path / f"killed at {fatal}")
         writes.clear()
         with pytest.raises(Killed):
@@ -126,7 +135,6 @@ def test_a_kill_after_any_write_loses_and_doubles_nothing(tmp_path, panel, monke
         paper_run(killed, "2024-04-01", prices=panel)
         assert dump(killed) == dump(whole)
         assert (killed / "order-lists/2024-03-28.csv").read_text() == (whole / "order-lists/2024-03-28.csv").read_text()
-    assert len(writes) == 14 + 6  # the last kill came after the last write, and its step was taken again
 
 
 def test_a_dry_run_shows_the_orders_and_changes_nothing(tmp_path, panel):
@@ -183,8 +191,8 @@ def test_a_bar_is_used_only_once_its_session_has_closed(tmp_path, monkeypatch, p
     [
         (lambda bars: bars[bars["date"] < "2024-03-28"], "lack the session of 2024-03-28"),
         (lambda bars: bars[bars["date"] != "2024-03-27"], "lack the session of 2024-03-27"),
-        (lambda bars: bars[(bars["date"] != "2024-03-28") | (bars["symbol"] < "C")], "Most stocks have no price"),
-        (lambda bars: bars[bars["symbol"] < "C"], "lack most of the account's stocks"),
+        (lambda bars: thinned(bars, "2024-03-28"), "3 of the last session's 8 stocks have no price"),
+        (lambda bars: bars[bars["symbol"] < "F"], "lack 3 of the account's 8 stocks"),
         (lambda bars: bars[bars["date"] > "2024-03-26"], "lack the session of 2024-03-26"),
     ],
 )
@@ -196,6 +204,12 @@ def test_incomplete_prices_stop_the_run_until_they_are_complete(tmp_path, panel,
         paper_run(account, "2024-03-28", prices=panel_of(damage(bars_of())))
     assert dump(account) == saved
     assert paper_run(account, "2024-03-28", prices=panel).rebalanced
+
+
+@pytest.mark.parametrize(("last", "accept_gaps"), [("2024-03-28", True), ("2024-04-01", False)])
+def test_a_real_mass_suspension_goes_through_when_accepted_or_followed_by_later_prices(tmp_path, last, accept_gaps):
+    account, prices = new_account(tmp_path), panel_of(thinned(bars_of(), last))
+    assert paper_run(account, "2024-03-28", prices=prices, accept_gaps=accept_gaps).rebalanced
 
 
 def test_too_little_history_leaves_the_start_open(tmp_path, panel):

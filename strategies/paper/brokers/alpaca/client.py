@@ -4,13 +4,16 @@ import os
 import re
 import time
 from collections.abc import Callable, Collection
+from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
+from urllib.parse import quote
 
 import pandas as pd
 import requests
 
-from ...support.errors import ClusterpickError, InputError
-from .settings import ALPACA_PAPER, AccountSettings
+from .....support.errors import ClusterpickError, InputError
+from ...settings import ALPACA_PAPER, AccountSettings
+from .statuses import Report
 
 try:
     from alpaca.common.exceptions import APIError
@@ -29,14 +32,11 @@ _FAILURE_PAUSES = (1, 3, 9)
 _RATE_LIMIT_PAUSES = (2, 4, 8, 16, 32, 32)  # the limit is counted by the minute
 
 
-class Report(NamedTuple):
-    """What Alpaca says of an order. `filled` is positive for a sale too."""
+class Asset(NamedTuple):
+    """What Alpaca allows in a stock."""
 
-    status: str
-    filled: float = 0.0
-    price: float | None = None
-    note: str = ""
-    order_id: str = ""
+    tradable: bool
+    shortable: bool
 
 
 class RefusedError(ClusterpickError):
@@ -59,16 +59,13 @@ class _Transport(requests.adapters.HTTPAdapter):
         return response
 
 
-def pause(seconds: float) -> None:
-    time.sleep(seconds)
-
-
 class AlpacaClient:
     def __init__(self, settings: AccountSettings) -> None:
         self._keys = [os.environ.get(name, "").strip() for name in KEY_VARIABLES]
         if not all(re.fullmatch(r"[!-~]+", key) for key in self._keys):
             raise InputError(f"Set {' and '.join(KEY_VARIABLES)} in the environment to your paper account's keys.")
         key, secret = self._keys
+        self._assets: dict[str, Asset] = {}
         self._client: Any = TradingClient(key, secret, paper=True, raw_data=True, url_override=settings.alpaca_url)
         self._client._retry = 0  # its own retries end before a rate limit does
         self._client._session.trust_env = settings.alpaca_url == ALPACA_PAPER  # no proxy sees keys in clear text
@@ -78,6 +75,9 @@ class AlpacaClient:
     def close(self) -> None:
         self._client._session.close()
 
+    def pause(self, seconds: float) -> None:
+        time.sleep(seconds)
+
     def clock(self) -> tuple[pd.Timestamp, bool]:
         """Alpaca's time, and whether the market is open."""
         return self._ask(self._client.get_clock, lambda clock: (pd.Timestamp(clock["timestamp"]), clock["is_open"]))
@@ -85,6 +85,22 @@ class AlpacaClient:
     def funds(self, name: str) -> float:
         """The account's ``cash`` or ``buying_power``."""
         return self._ask(self._client.get_account, lambda account: float(account[name]))
+
+    @cached_property
+    def may_short(self) -> bool:
+        return self._ask(self._client.get_account, lambda account: bool(account.get("shorting_enabled", True)))
+
+    def asset(self, symbol: str) -> Asset:
+        if symbol not in self._assets:
+            try:
+                self._assets[symbol] = self._ask(lambda: self._client.get_asset(quote(symbol, safe="")), _asset)
+            except RefusedError as refusal:
+                if refusal.status not in (404, 422):
+                    raise
+                # A refusal that is not about the asset proves nothing, and the order's own reply will tell.
+                may_exist = "asset" not in refusal.reply.lower()
+                self._assets[symbol] = Asset(may_exist, may_exist)
+        return self._assets[symbol]
 
     def positions(self) -> dict[str, float]:
         def read(rows: Any) -> dict[str, float]:
@@ -149,7 +165,7 @@ class AlpacaClient:
                 return read(request())
             except APIError as error:
                 status, cause = error.status_code, self._without_keys(str(error))
-            except (requests.RequestException, ValueError, LookupError, TypeError) as error:
+            except (requests.RequestException, ValueError, LookupError, TypeError, AttributeError) as error:
                 status, cause = 0, type(error).__name__
             if 400 <= status < 500 and status not in (408, 429):
                 raise RefusedError(status, cause)
@@ -157,12 +173,17 @@ class AlpacaClient:
                 raise ClusterpickError(
                     f"Alpaca gave no usable answer ({status or cause}). Run again: no order will be sent twice."
                 )
-            pause(seconds)
+            self.pause(seconds)
 
     def _without_keys(self, reply: str) -> str:
         for key in sorted(self._keys, key=len, reverse=True):
             reply = reply.replace(key, "[key]")
         return " ".join(reply.split())[:200]
+
+
+def _asset(asset: Any) -> Asset:
+    tradable = bool(asset["tradable"]) and asset.get("status", "active") == "active"
+    return Asset(tradable, bool(asset.get("shortable")) and bool(asset.get("easy_to_borrow")))
 
 
 def _report(order: Any) -> Report:

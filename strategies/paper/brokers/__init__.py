@@ -1,0 +1,1 @@
+"""Who fills a paper account's orders. Each is a `PaperBroker`."""

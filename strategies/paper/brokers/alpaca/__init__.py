@@ -1,0 +1,1 @@
+"""A paper account whose orders go to Alpaca's paper API."""

@@ -1,0 +1,369 @@
+"""An account that books its owner's fills and statements."""
+
+import json
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from clusterpick.app import paper_deposit, paper_fills, paper_init, paper_reconcile, paper_run, paper_set, paper_status
+from clusterpick.feeds import build_panel, calendar
+from clusterpick.reports import load_run
+from clusterpick.support import InputError
+from tests.kit.command_line import run_command
+from tests.kit.owner import live_with
+from tests.kit.panels import PRICES
+from tests.kit.paper import SYMBOLS, bars_of, dump, history, new_account, panel_of, table
+from tests.kit.trading import market
+from tests.kit.vendors import with_event
+
+# A is picked at the close of Tuesday 9 March, and B at that of the 12th.
+CLOSES = {"A": [10] * 6 + [11, 12, 13, 14, 15, 16], "B": [20] * 6 + [20, 20, 20, 25, 25, 25]}
+FIRST, WEDNESDAY, THURSDAY, FRIDAY, MONDAY = "2021-03-09", "2021-03-10", "2021-03-11", "2021-03-12", "2021-03-15"
+OPTIONS = {"start": WEDNESDAY, "train": "5d", "observe": "1d", "hold": "3d", "model": "none", "thresholds": 0.01}
+BOUGHT = f"{WEDNESDAY},A,buy,60,12.1,2"
+
+
+@pytest.fixture
+def unstarted(tmp_path):
+    market(CLOSES).to_frame().to_csv(tmp_path / "prices.csv", index=False)
+    paper_init(tmp_path / "account", prices=tmp_path / "prices.csv", broker="manual", cash=1200, **OPTIONS)
+    return tmp_path / "account"
+
+
+@pytest.fixture
+def account(unstarted):
+    assert paper_run(unstarted, FIRST).orders[["symbol", "shares"]].values.tolist() == [["A", 109]]
+    return unstarted
+
+
+def written(account, header, rows, name):
+    path = account.with_name(name)
+    path.write_text("\n".join([header, *rows]) + "\n")
+    return path
+
+
+def record(account, *rows, name="fills.csv", **options):
+    return paper_fills(account, written(account, "date,symbol,side,shares,price,fees", rows, name), **options)
+
+
+def reconcile(account, *rows, cash, **options):
+    return paper_reconcile(account, written(account, "symbol,shares", rows, "held.csv"), cash, **options)
+
+
+def held(account):
+    return paper_status(account).positions.set_index("symbol")["shares"].to_dict()
+
+
+def orders(account):
+    return paper_status(account).orders[["symbol", "side", "shares"]].values.tolist()
+
+
+def books(account):
+    return [table(account, name) for name in ("orders", "holdings", "actions", "daily", "stocks", "pending", "targets")]
+
+
+def test_nothing_is_booked_until_a_fill_is_recorded(account):
+    day = paper_run(account, THURSDAY)
+    assert (day.value, day.cash, len(day.fills)) == (1200, 1200, 0)
+    assert day.orders.values.tolist() == [
+        ["A", "buy", 109, 13, "to enter", "new pick; score +0.05; open since 2021-03-09"]
+    ]
+
+
+def test_a_partial_fill_gives_its_cost_its_profit_and_what_it_lost_to_the_built_in_broker(account):
+    record(account, BOUGHT)
+    day = paper_run(account, WEDNESDAY)
+    assert (day.cash, day.value, day.profit) == pytest.approx((472, 1192, -8))
+    assert day.fills[["ordered", "filled", "reason"]].values.tolist() == [[109, 60, "partly filled"]]
+    assert pd.read_csv(day.order_list)[["shares", "held", "target", "date"]].values.tolist() == [
+        [49, 60, 109, THURSDAY]
+    ]
+    record(account, f"{THURSDAY},A,sell,15,13,1")
+    paper_run(account, THURSDAY)
+    status = paper_status(account)
+    cost = 728 * 45 / 60
+    assert status.positions.iloc[0].tolist() == pytest.approx(["A", 45, 13, 585, 0, cost, 585 / 1251, 585 - cost])
+    bought, sold = 60 * 12 * 1.0005, 15 * 13 * 0.9995  # at the open, with slippage, and then a commission of 0.05%
+    assert status.extra_cost == pytest.approx(728 - bought * 1.0005 + sold * 0.9995 - 194)
+
+
+@settings(max_examples=4)
+@given(st.permutations(range(3)), st.lists(st.integers(0, 4), min_size=3, max_size=3))
+def test_the_books_are_the_same_whenever_the_fills_are_recorded(tmp_path_factory, order, evenings):
+    panel, days = market(CLOSES), [FIRST, WEDNESDAY, THURSDAY, FRIDAY, MONDAY]
+    fills = [(WEDNESDAY, "A", "buy", 60, 12.1, 2), (FRIDAY, "A", "buy", 30, 14, 1), (MONDAY, "B", "buy", 5, 25, 0)]
+    fills = pd.DataFrame(fills, columns=["date", "symbol", "side", "shares", "price", "fees"])
+    account = tmp_path_factory.mktemp("account")
+    paper_init(account, broker="manual", cash=1200, **OPTIONS)
+    for evening, day in enumerate(days):
+        paper_run(account, day, prices=panel)
+        if day == THURSDAY:
+            paper_deposit(account, 300)
+        for row in order:
+            if evenings[row] == evening:
+                paper_fills(account, fills.iloc[[row]], prices=panel)
+    assert table(account, "daily")["value"].tolist() == pytest.approx([1192, 1552, 1611, 1701])
+    assert paper_status(account).total_return == pytest.approx(1252 / 1200 * 1701 / 1552 - 1)
+    assert orders(account) == [["A", "sell", 90], ["B", "buy", 59]]  # Friday's 1,611 pays for 64
+
+
+def test_an_edited_order_list_serves_as_the_fills_and_is_never_written_over(account):
+    listed = paper_run(account, WEDNESDAY).order_list
+    edited = pd.read_csv(listed).assign(shares=50, price=12.0, date=WEDNESDAY)
+    edited.to_csv(listed, index=False)
+    anew = paper_fills(account, listed).order_list
+    assert pd.read_csv(listed).equals(edited)
+    assert (anew.name, pd.read_csv(anew)["shares"].tolist()) == (f"{WEDNESDAY}-2.csv", [59])
+    assert paper_run(account, WEDNESDAY).order_list == anew
+    assert pd.read_csv(record(account, f"{WEDNESDAY},A,buy,59,12,0").order_list).empty
+
+
+def test_a_file_that_was_recorded_changes_nothing_and_a_longer_export_adds_only_its_new_rows(account):
+    record(account, BOUGHT, f"{WEDNESDAY},A,buy,10,12,0", f"{WEDNESDAY},A,buy,10,12,0")
+    paper_run(account, THURSDAY)
+    saved = dump(account)
+    status, printed = run_command("paper", "fills", account, account.with_name("fills.csv"))
+    assert (status, dump(account)) == (0, saved)
+    assert "nothing changed" in printed
+    again = record(account, BOUGHT, *[f"{WEDNESDAY},A,buy,10,12,0"] * 3, name="export.csv")
+    assert (len(again.added), again.repeated, held(account)) == (1, 3, {"A": 90})
+
+
+def test_equal_fills_that_the_broker_numbered_differently_are_two(account):
+    for number in (1, 2, 2):
+        paper_fills(
+            account, written(account, "date,symbol,side,shares,price,fees,id", [f"{BOUGHT},{number}"], f"{number}.csv")
+        )
+    assert len(table(account, "fills")) == 2
+
+
+def test_a_mistake_is_corrected_and_its_file_cannot_bring_it_back(tmp_path, account):
+    right = shutil.copytree(account, tmp_path / "right")
+    record(right, BOUGHT)
+    mistakes = (f"{WEDNESDAY},A,buy,90,12.1,2", f"{WEDNESDAY},B,buy,1,20,0")
+    record(account, *mistakes)
+    for each in (account, right):
+        paper_run(each, FRIDAY)
+    with pytest.raises(InputError, match=r"row 2: another fill of A .* --replace"):
+        record(account, BOUGHT)
+    assert record(account, BOUGHT, f"{WEDNESDAY},B,buy,0,,", replace=True).replaced == 2
+    record(account, *mistakes)
+    for ours, theirs in zip(books(account), books(right), strict=True):
+        pd.testing.assert_frame_equal(ours, theirs)
+    record(account, f"{WEDNESDAY},A,buy,5,12,0", add=True)
+    assert held(account) == {"A": 65}
+
+
+@pytest.mark.parametrize("marked", [FIRST, FRIDAY])
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        (f"{THURSDAY},B,sell,1,20,0", "holds 0 shares of B"),
+        (f"{THURSDAY},A,sell,61,13,0", "holds 60 shares of A"),
+        ("2021-03-13,A,buy,1,14,0", "market was shut"),
+        ("2199-01-02,A,buy,1,14,0", "after today"),
+        ("2021-04-01,A,buy,1,14,0", "prices end on 2021-03-16"),
+        (f"{FIRST},A,buy,1,11,0", "only after 2021-03-09"),
+        (f"{THURSDAY},A,buy,1,13.66,0", "over 5% away"),
+        (f"{THURSDAY},A,buy,1,12.34,0", "over 5% away"),
+        ("2021-03-17,A,buy,1,160,0", "away from its last close"),
+        (f"{THURSDAY},A,buy,1.5,13,0", "whole number"),
+        (f"{THURSDAY},C,buy,1,13,0", "no prices for C"),
+        (",A,buy,1,13,0", "no date"),
+    ],
+)
+def test_a_fill_that_cannot_be_names_its_row_and_nothing_is_recorded(account, marked, row, message):
+    paper_run(account, marked)
+    saved = dump(account)
+    with pytest.raises(InputError, match=f"fills.csv, row 3.*{message}"):
+        record(account, BOUGHT, row)
+    assert dump(account) == saved
+
+
+def test_a_holiday_is_known_from_the_calendar_before_the_prices_reach_it(tmp_path):
+    account, panel = new_account(tmp_path / "account", broker="manual"), panel_of(bars_of()).until("2024-03-28")
+    paper_run(account, "2024-03-28", prices=panel)
+    with pytest.raises(InputError, match="row 2: the market was shut on 2024-03-29"):
+        record(account, "2024-03-29,AAA,buy,1,70,0", prices=panel)
+
+
+def test_a_price_that_could_not_be_checked_is_questioned_by_the_run(account, caplog):
+    record(account, f"{WEDNESDAY},A,buy,60,10,0", prices=market(CLOSES).until(FIRST))
+    paper_run(account, WEDNESDAY)
+    assert "row 2: the price 10 of A is over 5% away" in caplog.text
+
+
+def test_a_chinese_brokers_export_is_read_as_it_is(tmp_path):
+    account = new_account(tmp_path / "account", market="csi300", broker="manual", cash=1e5)
+    panel = panel_of(bars_of("csi300"), "csi300")
+    paper_run(account, "2024-03-25", prices=panel)
+    price = panel.wide("open").loc["2024-03-25", "000001.SZ"]
+    text = (
+        f"成交日期,证券代码,证券名称,买卖标志,成交数量,成交价格,佣金,过户费\n20240325,1,甲,证券买入,200,{price},5,0.2\n"
+    )
+    (tmp_path / "export.csv").write_text(text, encoding="gbk")
+    paper_fills(account, tmp_path / "export.csv", prices=panel)
+    assert held(account) == {"000001.SZ": 200}
+    assert paper_status(account).cash == pytest.approx(1e5 - 200 * price - 5.2)
+
+
+@pytest.mark.parametrize("run_first", [True, False])
+def test_a_correction_reaches_back_past_a_split_that_the_vendor_folded_into_its_closes(tmp_path, run_first):
+    before = panel_of(bars_of(), tables=False)
+    after = replace(before, **{name: getattr(before, name) / 4 for name in PRICES}, volume=before.volume * 4)
+    account = new_account(tmp_path / "account", broker="manual", cash=1e5)
+    symbol = paper_run(account, "2024-03-25", prices=before).orders["symbol"][0]
+    paper_run(account, "2024-03-26", prices=before)
+    price = before.wide("close").loc["2024-03-26", symbol]
+    record(account, f"2024-03-26,{symbol},buy,100,{price},0", prices=before)
+    if run_first:
+        paper_run(account, "2024-03-27", prices=after)
+    record(account, f"2024-03-26,{symbol},buy,90,{price},0", replace=True, prices=after)
+    paper_run(account, "2024-03-28", prices=after)
+    assert held(account) == {symbol: 360}
+    assert table(account, "daily")["value"][1] == pytest.approx(1e5)
+
+
+def test_other_brokers_take_no_fills_until_the_account_is_made_manual(account):
+    paper_set(account, broker="builtin")
+    paper_run(account, WEDNESDAY)
+    bought = held(account)["A"]
+    with pytest.raises(InputError, match="paper set --broker manual"):
+        record(account, f"{THURSDAY},A,sell,10,13,0")
+    paper_set(account, broker="manual")
+    paper_run(account, THURSDAY)
+    record(account, f"{THURSDAY},A,sell,10,13,0")
+    assert held(account) == {"A": bought - 10}
+
+
+def test_an_account_starts_with_the_holdings_of_a_statement(unstarted):
+    assert reconcile(unstarted, "B,40", cash=0).value == paper_status(unstarted).value == 800
+    paper_deposit(unstarted, 100)
+    assert paper_run(unstarted, FIRST).value == 900
+    assert orders(unstarted) == [["B", "sell", 40], ["A", "buy", 81]]
+    paper_run(unstarted, FRIDAY)
+    status = paper_status(unstarted)
+    assert (status.total_return, status.positions["cost"].item()) == pytest.approx((200 / 900, 800))
+
+
+def test_a_statement_on_the_first_evening_is_no_gain_and_sizes_the_basket_again(account):
+    done = reconcile(account, "A,10", "B,40", cash=200)
+    assert (done.difference, done.counted_as) == (-90, "transfer")
+    assert pd.read_csv(done.order_list)[["symbol", "shares"]].values.tolist() == [["B", 40], ["A", 90]]
+    paper_run(account, WEDNESDAY)
+    assert paper_status(account).total_return == pytest.approx(10 / 1110)
+
+
+@pytest.mark.parametrize(("cash", "counted_as", "gain"), [(470, "profit", -10), (972, "transfer", -8)])
+def test_a_small_difference_is_profit_and_a_large_one_is_money_moved(account, cash, counted_as, gain):
+    record(account, BOUGHT)
+    paper_run(account, WEDNESDAY)
+    assert reconcile(account, "A,60", cash=cash).counted_as == counted_as
+    assert paper_status(account).total_return == pytest.approx(gain / 1200)
+    saved = dump(account)
+    assert reconcile(account, "A,60", cash=cash).counted_as is None
+    assert dump(account) == saved
+    reconcile(account, "A,60", cash=cash, difference="profit")
+    assert paper_status(account).profit == pytest.approx(cash + 720 - 1200)
+
+
+def test_a_fill_that_a_statement_already_showed_is_not_counted_twice(account):
+    record(account, BOUGHT)
+    paper_run(account, THURSDAY)
+    reconcile(account, "A,80", cash=211)
+    assert orders(account) == [["A", "buy", 29]]
+    record(account, f"{THURSDAY},A,buy,20,13,1")
+    assert (held(account), paper_status(account).cash) == ({"A": 80}, pytest.approx(211))
+    assert table(account, "actions").empty
+
+
+@pytest.mark.parametrize(
+    ("rows", "cash", "message"),
+    [
+        (["B,5"], 1, "no row for A"),
+        (["A,60", "C,5"], 1, "row 3: there are no prices for C"),
+        (["A,60.5"], 1, "row 2: 60.5 is not a whole number"),
+        (["A,0"], -5, "Check --cash"),
+        (["A,0"], float("nan"), "--cash cannot be"),
+    ],
+)
+def test_a_statement_that_cannot_be_changes_nothing(account, rows, cash, message):
+    record(account, BOUGHT)
+    with pytest.raises(InputError, match="not been booked yet"):
+        reconcile(account, "A,60", cash=472)
+    paper_run(account, WEDNESDAY)
+    saved = dump(account)
+    with pytest.raises(InputError, match=message):
+        reconcile(account, *rows, cash=cash)
+    assert dump(account) == saved
+
+
+def test_the_evening_is_printed_and_json_says_the_same(account):
+    record(account, BOUGHT)
+    paper_run(account, THURSDAY)
+    record(account, f"{FRIDAY},A,buy,10,14,0")
+    day = json.loads(run_command("paper", "run", account, "--as-of", FRIDAY, "--dry-run", "--json")[1])
+    assert (day["session"], day["profit"], day["next_rebalance"]) == (FRIDAY, pytest.approx(60), "2021-03-17")
+    assert [order["reason"].split(";")[0] for order in day["orders"]] == ["no longer picked", "new pick"]
+    printed = run_command("paper", "run", account, "--as-of", FRIDAY)[1]
+    index = (14 / 12 + 25 / 20) / (13 / 12 + 1) - 1
+    assert f"The day's profit: +60.00 ({60 / 1252:+.2%}); equal-weight index {index:+.2%}." in printed
+    for words in ("Fills:", "no longer picked", "Next rebalance: at the close of 2021-03-17", "Survivorship bias"):
+        assert words in printed
+    status = json.loads(run_command("paper", "status", account, "--json")[1])
+    assert (status["positions"][0]["cost"], len(status["fill_costs"])) == (pytest.approx(868), 2)
+    assert "more than the built-in broker's" in run_command("paper", "status", account)[1]
+
+
+@pytest.mark.parametrize("market", ["sp500", "csi300"])
+def test_a_month_of_real_life_agrees_with_a_ledger_to_the_cent(tmp_path, market):
+    bars = bars_of(market, last="2024-04-26")
+    for number, symbol in enumerate(SYMBOLS[market]):
+        bars = with_event(bars, symbol, "2024-04-02", dividend=0.35)
+        bars = with_event(bars, symbol, "2024-04-10", split=2 if number % 2 else 1.5)
+    account, panel = new_account(tmp_path / "account", market=market, broker="manual", cash=5e5), panel_of(bars, market)
+    sessions = panel.dates[panel.dates >= "2024-03-22"]
+    real = live_with(account, bars, panel, sessions, cash=5e5, threshold=0.01, lot=100 if market == "csi300" else 1)
+    assert real.splits
+    assert paper_status(account).closed
+    result = history(account, panel)[1]
+    assert result.daily["value"].tolist() == pytest.approx(list(real.values.values())[1:], abs=0.005)
+    assert (1 + result.returns["buy_0.01"]).prod() == pytest.approx(real.growth)
+
+
+def with_listed_events(bars):
+    """Real bars whose steps of ``adj_close / close`` are written out as a broker would: a split, or else a dividend."""
+    bars = bars.astype({"symbol": str}).sort_values(["symbol", "date"])
+    earlier = bars.groupby("symbol")[["close", "adj_close"]].shift()
+    step = (bars["adj_close"] / bars["close"] / (earlier["adj_close"] / earlier["close"])).fillna(1.0)
+    split = step.round(1).where(step > 1.15, 1.0)
+    dividend = (earlier["close"] * (1 / split - 1 / step)).round(2)
+    return bars.assign(split=split, dividend=dividend.where(dividend > 0.01, 0.0)).drop(columns="adj_close")
+
+
+@pytest.mark.parametrize("market", ["sp500", "csi300"])
+def test_three_months_of_real_prices_agree_with_a_ledger_to_the_cent(shared, tmp_path, market):
+    bars = pd.read_parquet(shared / "data" / f"{market}.parquet")
+    bars = with_listed_events(bars[bars["date"].between("2017-10-01", "2018-07-31")])
+    if market == "sp500":  # its closes allow for splits, so some are put back
+        later = (bars["date"] >= "2018-06-12") & (bars["symbol"] < "G")
+        bars.loc[later, ["open", "high", "low", "close", "dividend"]] /= 2
+        bars.loc[later & (bars["date"] == "2018-06-12"), "split"] = 2.0
+    panel = build_panel(bars, members=shared / "data" / f"{market}_members.csv", market=market)
+    account = tmp_path / "account"
+    paper_init(account, market=market, broker="manual", cash=3e6, start="2018-05-01", model="ward", train="3m", jobs=1)
+    first = calendar.sessions(market, "2018-04-20", "2018-04-30")[-1]
+    lot = 100 if market == "csi300" else 1
+    real = live_with(account, bars, panel, panel.dates[panel.dates >= first], cash=3e6, threshold=0.08, lot=lot)
+    assert real.splits
+    status = paper_status(account, tmp_path / "report", prices=panel)
+    run = load_run(tmp_path / "report")
+    assert status.closing
+    assert run.summary["total_return"].item() == pytest.approx(real.growth - 1)
+    assert np.abs(run.daily["value"] - list(real.values.values())[1:]).max() < 0.005
+    assert run.profits["profit"].sum() == pytest.approx(status.profit, abs=0.005)
