@@ -9,7 +9,6 @@ import pandas as pd
 
 from ...support.progress import track
 from .. import calendar
-from ..calendar import settled_session as settled_session
 from ..findings import some_of
 from . import vendor
 from .companies import is_another_company, name_for_former
