@@ -81,9 +81,17 @@ def _jumps(grid: Grid) -> Iterator[Finding]:
     adjusted = grid.values["adj_close"]
     ratios = previous(adjusted)
     np.divide(adjusted, ratios, out=ratios)
-    for session, stock in grid.cells(is_jump(ratios, jump_floors(grid.symbols))):
+    floors = jump_floors(grid.symbols)
+    unanswered: dict[int, int] = {}  # by stock, the session of its latest jump
+    for session, stock in grid.cells(is_jump(ratios, floors)):
         ratio = float(ratios[session, stock])
-        detail = f"{ratio - 1:+.1%} in one bar{_like_a_split(ratio)}. It counts only if the next bar agrees."
+        earlier = unanswered.pop(stock, None)
+        follows = earlier is not None and np.isnan(adjusted[earlier + 1 : session, stock]).all()
+        if follows and not is_jump(ratio * ratios[earlier, stock], floors[stock]):
+            detail = f"{ratio - 1:+.1%}, back to where it was. The bar before is taken as wrong, and is not used."
+        else:
+            detail = f"{ratio - 1:+.1%} in one bar{_like_a_split(ratio)}. It counts only if the next bar agrees."
+            unanswered[stock] = session
         yield Finding("jump", "doubtful", detail, grid.symbols[stock], grid.dates[session])
 
 

@@ -13,6 +13,7 @@ from ..support.arrays import Flags, Floats
 
 SMALLEST_SPLIT = 1.04  # a smaller step is a dividend
 _DENOMINATORS = (1, 2, 4, 3, 5, 10, 20)  # of the ratios that companies declare, the commonest first
+_LARGEST_NAMED = 50
 _ORDINARY_MOVE = 0.04  # what the market may add to the fall on the day of a split
 
 
@@ -56,7 +57,7 @@ def name_split(move: float) -> str | None:
     size = max(move, 1 / move)
     # Beside a day's ordinary move, only the commonest ratios can be told from chance.
     ratio = float(split_ratio(size, _ORDINARY_MOVE, (1,) if size > 2.75 else (1, 2)))
-    if np.isnan(ratio):
+    if not ratio <= _LARGEST_NAMED:
         return None
     more, fewer = Fraction(ratio).as_integer_ratio()
     return f"{more}-for-{fewer}" if move < 1 else f"{fewer}-for-{more}"

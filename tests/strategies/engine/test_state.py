@@ -88,3 +88,84 @@ def test_prices_that_do_not_reach_the_state_are_refused():
         BasketBroker(panel.take(slice(1, None)), state=state)
     with pytest.raises(InputError, match="no prices for A"):
         BasketBroker(panel.take(slice(None), np.array([1])), state=state)
+
+
+def resumed(seen, later, *, bought_on=0, forget=None, **tables):
+    """Shares and cash of 1,000 put into A, after it has seen the closes `seen` and then the prices `later`."""
+    before, after = market({"A": seen}), market({"A": later}, **tables)
+    broker = BasketBroker(before, cash=1000, rules=NO_COSTS)
+    run_book(broker, before.dates, signals=[picks(before, bought_on, "A")])
+    state = as_stored(broker.state())
+    if forget:
+        state = replace(state, stocks=tuple(map(forget, state.stocks)))
+    for _ in range(2):  # the second time must book nothing more
+        broker = BasketBroker(after, state=state, rules=NO_COSTS)
+        run_book(broker, after.dates[-1:], signals=[])
+        state = as_stored(broker.state())
+    return state.stocks[0].shares, round(state.cash, 6)
+
+
+@pytest.mark.parametrize(
+    ("seen", "later", "expected"),
+    [
+        ([10] * 7, [5] * 8, (200, 0)),
+        ([10] * 7, [9.9] * 8, (100, 10)),
+        ([10] * 7, [4.95] * 8, (200, 10)),
+        ([10] * 6 + [100], [10] * 8, (100, 0)),
+        ([10] * 6 + [12.5], [10] * 8, (100, 0)),
+        ([10] * 4 + [12.5] * 3, [10] * 8, (100, 0)),
+        ([10] * 3 + [12.5] * 4, [10] * 8, (100, 0)),
+        ([10] * 6 + [12.5], [5] * 8, (200, 0)),  # a correction and a split in one night
+        ([10] * 6 + [5], [5] * 8, (200, 0)),  # the vendor allowed for the split a day late
+        ([10] * 5 + [5] * 2, [5] * 8, (200, 0)),
+        ([10] * 5 + [9.9] * 2, [9.9] * 8, (100, 10)),
+    ],
+)
+def test_a_restatement_is_booked_and_a_correction_is_not(seen, later, expected):
+    assert resumed(seen, later) == expected
+
+
+def test_a_late_dividend_is_booked_for_those_who_held_on_its_ex_date():
+    closes, adjusted = [10] * 5 + [9.9] * 3, {"A": 9.9}
+    assert resumed(closes[:7], closes, adj_close=adjusted) == (100, 10)
+    assert resumed(closes[:7], closes, adj_close=adjusted, bought_on=5) == (101, 0.1)
+
+
+def test_a_bar_that_arrives_late_brings_its_split():
+    assert resumed([10] * 6 + [GAP], [10] * 6 + [5, 5], adj_close={"A": 5}, split={"A": [1] * 6 + [2, 1]}) == (200, 0)
+
+
+def test_a_restatement_shows_through_the_rounding_of_a_cheap_stock():
+    exact = np.append([0.5, 0.5], np.random.default_rng(0).uniform(0.47, 0.53, 19))
+    shares, cash = resumed((exact[:-1]).round(2), (exact * 0.98).round(2))
+    assert (shares, cash) == (2000, pytest.approx(20, abs=5))
+    assert resumed(exact[:-1].round(2), (exact / 3).round(2))[0] == 6000
+
+
+@pytest.mark.parametrize(
+    ("earlier", "seen", "later", "expected"),
+    [
+        (True, [10] * 6 + [12.5], [10] * 8, (100, 0)),
+        (True, [10] * 7, [9.9] * 8, (100, 10)),
+        (True, [10] * 7, [5] * 8, (200, 0)),
+        (False, [10] * 7, [5] * 8, (200, 0)),
+        (False, [10] * 6 + [10.5], [10] * 8, (100, 0)),
+    ],
+)
+def test_an_account_that_kept_no_run_of_closes(earlier, seen, later, expected):
+    def forget(stock):
+        return replace(stock, closes=(replace(stock.closes[1], adj_close=None),) if earlier else ())
+
+    assert resumed(seen, later, forget=forget) == expected
+
+
+def test_a_close_out_is_remembered_while_the_prices_lack_the_stock():
+    panel = market({"A": [10, 10, *[GAP] * 6, 8], "B": [10] * 9})
+    broker = BasketBroker(panel.take(slice(6)), cash=1000, rules=NO_COSTS | {"delist_after": 2})
+    run_book(broker, panel.dates[:6], signals=[picks(panel, 0, "A")])
+    for piece in (panel.take(slice(4, 7), np.array([1])), panel.take(slice(5, None))):
+        state = as_stored(broker.state())
+        assert (state.cash, state.stocks) == (1000, ())
+        broker = BasketBroker(piece, state=state)
+        run_book(broker, piece.dates[-1:], signals=[])
+    assert (broker.getvalue(), broker.state().closed_out) == (pytest.approx(800), ())
