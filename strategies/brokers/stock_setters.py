@@ -19,7 +19,7 @@ class WithoutStockSetters:
         'Give slippage as a share of the price: BasketBroker(rules={"slippage": 0.001}).'
     )
     set_filler = _refused('To fill a share of the volume, use BasketBroker(rules={"volume_cap": 0.05}).')
-    set_coc = set_eosbar = _refused(
+    set_coc = set_eosbar = seteosbar = _refused(
         'To fill at the next close, use BasketBroker(fill="close"); at the same close, frictionless=True.'
     )
     set_coo = _refused("Under Cerebro(cheat_on_open=True), orders from next_open fill at that open without it.")

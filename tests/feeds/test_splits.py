@@ -16,7 +16,7 @@ def test_dividends_and_spin_offs_are_no_splits(step):
     assert np.isnan(split_ratio(step, 1e-4))
 
 
-@pytest.mark.parametrize(("step", "shares"), [(1.039, 1), (1.057, 1), (1.5 * 1.01, 1.5), (0.98, 1), (0.137, 0.137)])
+@pytest.mark.parametrize(("step", "shares"), [(1.039, 1), (1.057, 1), (1.5 * 1.01, 1.5), (0.98, 1), (0.139, 0.139)])
 def test_the_part_of_a_step_that_is_shares(step, shares):
     assert split_within(step, 1e-4) == pytest.approx(shares)
 

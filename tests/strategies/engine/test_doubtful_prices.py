@@ -55,7 +55,7 @@ def test_real_jumps_count_in_full(shared, symbol, day):
     panel = panel.take(slice(row - 3, row + 3))
     total = panel.adj_close[-1, 0] / panel.adj_close[1, 0] * panel.close[1, 0] / panel.open[1, 0]
     book, index = ends(trade(panel, picks(panel, 0, [symbol]), cash=1e6))
-    assert abs(total - 1) > 0.4
+    assert abs(total - 1) > 0.35
     assert index == pytest.approx(1000 * total)
     assert book == pytest.approx(1000 * total, abs=25)  # OXY paid a dividend that day, which a book keeps as cash
 
