@@ -149,6 +149,7 @@ def trading_section(run: RunTables) -> dict[str, Any]:
         unfilled[capital(str(reason))] = _as_numbers(texts.reindex(books))
     positions = run.stopped.assign(size=run.stopped["weight"].abs()).groupby(["date", "symbol", "fate"])
     stopped = positions.agg(books=("book", "size"), largest=("size", "max")).reset_index()
+    busts = run.actions[run.actions["kind"].isin(["bust", "write-off"])]
     return {
         "cash": table(cash.reindex(books).rename(columns=capital), _fine, index=True, csv=table_path("cash")),
         "all_cash": list(books[~books.isin(run.orders["book"][run.orders["filled"] > 0].unique())]),
@@ -156,7 +157,7 @@ def trading_section(run: RunTables) -> dict[str, Any]:
         "unfilled": _table(unfilled, "Book", "unfilled") if unfilled else None,
         "stopped": first_rows(stopped, _STOPPED, table_path("stopped")),
         "at_nothing": _at_nothing(run.summary),
-        "bust": run.actions.loc[run.actions["kind"] == "bust", ["book", "date"]].drop_duplicates("book").to_numpy(),
+        "bust": busts.drop_duplicates("book")[["book", "date"]].to_numpy(),
     }
 
 
