@@ -21,6 +21,8 @@ from .unused import NEVER_USED, check_all_used
 
 Result = TypeVar("Result")
 
+_HANGING = textwrap.TextWrapper(116, subsequent_indent="    ", break_on_hyphens=False)
+
 # What the data keywords take from Python, besides a path.
 _TABLE_TYPES = {
     "prices": ("pd.DataFrame", "Panel"),
@@ -32,6 +34,7 @@ _TABLE_TYPES = {
 _CHECKED_TYPES = {
     "score": ("str", "PathLike[str]", "pd.DataFrame", "pd.Series", "Callable[[Panel], Any]", "Score"),
     "books": ("str", "Book", "pd.DataFrame", "Callable[..., Any]", "Sequence[Any]", "Mapping[str, Any]"),
+    "broker": ("str", "PaperBroker"),
     "top": ("Sequence[int | str]", "int", "str", "None"),
 }
 
@@ -71,15 +74,18 @@ def with_keywords(function: Callable[..., Result]) -> Callable[..., Result]:
 
 
 def shows_keywords(
-    wanted: type[Options], *, without: Collection[str] = (), takes_tables: bool = False
+    wanted: type[Options], *, without: Collection[str] = (), takes_tables: bool = False, show_defaults: bool = False
 ) -> Callable[[Callable[..., Result]], Callable[..., Result]]:
-    """Show the fields of `wanted` in place of a function's ``**keywords``, which the function reads for itself."""
+    """Show the fields of `wanted` in place of a function's ``**keywords``, which the function reads for itself.
+
+    Defaults are shown only if asked for, since such keywords mostly stand in for values that are stored.
+    """
 
     def decorate(function: Callable[..., Result]) -> Callable[..., Result]:
         parameters = inspect.signature(function).parameters.values()
         own = [parameter for parameter in parameters if parameter.kind is not parameter.VAR_KEYWORD]
         fields = _fields(wanted, [*without, *(parameter.name for parameter in own)])
-        _describe(function, own, fields, takes_tables=takes_tables, show_defaults=False)
+        _describe(function, own, fields, takes_tables=takes_tables, show_defaults=show_defaults)
         return function
 
     return decorate
@@ -105,7 +111,7 @@ def _describe(
         annotation = Written(" | ".join(sorted(types, key=lambda text: text == "None")))
         default = field.default if show_defaults and field.default_factory is None else Written("...")
         keywords.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation))
-        lines += [name, *textwrap.wrap(field.description or "", 110, initial_indent="    ", subsequent_indent="    ")]
+        lines += _HANGING.wrap(f"{name}: {field.description}")
     signature = inspect.signature(function).replace(parameters=[*own, *keywords])
     function.__signature__ = signature  # type: ignore[attr-defined]
     function.__doc__ = "\n".join([inspect.cleandoc(function.__doc__ or ""), "", *lines])

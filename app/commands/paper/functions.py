@@ -24,10 +24,12 @@ if TYPE_CHECKING:
     from ....strategies.paper.statements import Reconciliation
     from ....strategies.paper.status import PaperStatus
 
-_takes_data = shows_keywords(DataSettings, takes_tables=True)
+# Any call may bring data of its own, and the Python objects that an account cannot store.
+_NOT_FOR_ONE_CALL = PaperSettings.model_fields.keys() - {*DataSettings.model_fields, "score", "books", "broker"}
+_takes_data = shows_keywords(PaperSettings, without=_NOT_FOR_ONE_CALL, takes_tables=True)
 
 
-@shows_keywords(PaperSettings, without=("rebalance_on",))
+@shows_keywords(PaperSettings, without=("rebalance_on",), show_defaults=True)
 def paper_init(folder: Path | str, **options: Any) -> PaperSettings:
     """Open an account in `folder`, and return its settings as they are stored. An existing account is never changed.
 
