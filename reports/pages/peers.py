@@ -49,7 +49,8 @@ def draw_peers(study: Peers) -> str:
 
 def basket_of(study: Peers, symbol: str) -> pd.DataFrame:
     """peer, weight, sector, cluster: one stock's latest basket."""
-    about = study.stocks.rename(columns={"symbol": "peer"}).replace({"sector": {"": None}})
+    about = study.stocks.rename(columns={"symbol": "peer"})
+    about["sector"] = about["sector"].mask(about["sector"] == "")
     return study.peers[study.peers["symbol"] == symbol].merge(about, on="peer")
 
 
