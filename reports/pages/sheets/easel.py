@@ -97,7 +97,7 @@ class Easel:
             left, bottom = self.axes.transData.transform((x, y))
             self._write(text, left, bottom - 3, "center", _INK, size=10)
         self._draw_heading()
-        self.renderer.finalize()
+        self.renderer.finalize()  # type: ignore[no-untyped-call]
         svg = drawing.getvalue()
         fname.write(svg[svg.index("<svg") :].encode())
 
