@@ -25,7 +25,7 @@ def test_help_shows_each_option_with_its_type_default_and_description():
     assert str(parameters["start"]) == "start: date | str | None = None"
     assert str(parameters["observe"]) == "observe: str = '3m'"
     assert {"pd.DataFrame", "Panel", "str"} <= set(parameters["prices"].annotation.split(" | "))
-    assert all(f"{name} {field.description}" in words for name, field in BacktestSettings.model_fields.items())
+    assert all(f"{name}: {field.description}" in words for name, field in BacktestSettings.model_fields.items())
 
 
 @pytest.mark.parametrize("name", app.__all__)
