@@ -15,6 +15,7 @@ from ..support.errors import InputError
 from .files.names import follows
 from .findings import Finding
 from .grid import Grid, previous
+from .screening import JUMP, is_jump, jump_floors
 from .splits import shows_split
 
 _RECENT_BARS = 40  # that give the size of a stock's ordinary move
@@ -69,7 +70,7 @@ def apply_action_columns(grid: Grid, unadjusted: Flags, without_dividends: Flags
     if adjusted == "no":
         split_odds[np.isfinite(split_odds)] = np.inf
     _apply(total, splits, np.where(split_odds > 0, splits.size, 1))
-    steps = 1 + dividends.size / close[dividends.cells]
+    steps = _dividend_steps(grid, dividends)
     dividend_odds = _judge_dividends(grid, dividends, steps, without_dividends, splits, split_proof)
     if adjusted == "no":
         dividend_odds[np.isfinite(dividend_odds)] = np.inf
@@ -115,17 +116,29 @@ def _repeats(values: Floats) -> Flags:
 
 def _events(close: Floats, stated: Floats | None, combine: np.ufunc) -> _Events:
     """Those on or before a stock's first bar, or after its last, change no return and are dropped."""
-    sizes: dict[tuple[int, int], float] = {}
-    for stock in [] if stated is None else np.flatnonzero(~np.isnan(stated).all(0)).tolist():
-        assert stated is not None
-        bars, days = np.flatnonzero(~np.isnan(close[:, stock])), np.flatnonzero(~np.isnan(stated[:, stock]))
-        for day, bar in zip(days.tolist(), bars.searchsorted(days).tolist(), strict=True):
-            if 0 < bar < len(bars):
-                cell = (int(bars[bar]), stock)
-                sizes[cell] = combine(sizes.get(cell, combine.identity), stated[day, stock])
-    cells = sorted(sizes)
-    session, stock_of = np.array(cells, np.int64).reshape(-1, 2).T
-    return _Events(session, stock_of, np.array([sizes[cell] for cell in cells], np.float64))
+    if stated is None:
+        return _Events(np.array([], np.int64), np.array([], np.int64), np.array([]))
+    session, stock = np.nonzero(~np.isnan(stated))
+    size, has_bar = stated[session, stock], ~np.isnan(close)
+    for at in np.flatnonzero(~has_bar[session, stock]).tolist():
+        session[at] += has_bar[session[at] :, stock[at]].argmax()
+    kept = has_bar[session, stock] & (session > has_bar.argmax(axis=0)[stock])
+    cells, cell_of = np.unique((session * close.shape[1] + stock)[kept], return_inverse=True)
+    sizes = np.full(len(cells), combine.identity, np.float64)
+    combine.at(sizes, cell_of, size[kept])
+    return _Events(cells // close.shape[1], cells % close.shape[1], sizes)
+
+
+def _dividend_steps(grid: Grid, dividends: _Events) -> Floats:
+    """By how much each dividend raises the total return. A close that jumped may be a bad tick, which must not last."""
+    close, total = grid.values["close"][dividends.cells], grid.values["adj_close"]
+    move = total[dividends.cells] / previous(total)[dividends.cells]
+    believed = close.copy()
+    for at in np.flatnonzero(is_jump(move, jump_floors(grid.symbols)[dividends.stock])).tolist():
+        recent = total[: dividends.session[at] + 1, dividends.stock[at]]
+        recent = recent[~np.isnan(recent)][-5:]
+        believed[at] = close[at] * np.median(recent) / recent[-1]
+    return np.asarray(1 + dividends.size / believed)
 
 
 def _judge_splits(grid: Grid, splits: _Events) -> tuple[_Events, Floats, Floats]:
@@ -151,7 +164,9 @@ def _judge_dividends(
     grid: Grid, dividends: _Events, steps: Floats, without_dividends: Flags, splits: _Events, split_proof: Floats
 ) -> Floats:
     """The odds that each is raw; minus infinity where the adjusted close has it."""
-    included = ~without_dividends[dividends.stock] & _adjusts_for_dividends(grid, dividends, steps)
+    included = ~without_dividends[dividends.stock]
+    if included.any():
+        included &= _adjusts_for_dividends(grid, dividends, steps)
     if included.all():
         return np.full(len(steps), -np.inf)
     move, spread, _ = _moves(grid, dividends)
@@ -198,10 +213,13 @@ def _moves(grid: Grid, events: _Events) -> tuple[Floats, Floats, Floats]:
     moves = np.log(total / previous(total))
     move = moves[events.cells]
     step = move - np.log(close[events.cells] / previous(close)[events.cells])
+    last_move = moves[events.session - 1, events.stock]
+    undoes_a_tick = (np.abs(last_move) > np.log(JUMP)) & (np.abs(move + last_move) < np.abs(move))
+    move = np.where(undoes_a_tick, move + last_move, move)
     moves[events.cells] = np.nan
-    enough = np.count_nonzero(~np.isnan(moves), axis=1) >= _FEWEST_FOR_A_MARKET
-    market = np.zeros(len(moves))
-    market[enough] = np.nanmedian(moves[enough], axis=1)
+    known = np.count_nonzero(~np.isnan(moves), axis=1)
+    medians = np.sort(moves, axis=1)[np.arange(len(moves)), known // 2]  # NaN sorts last
+    market = np.where(known >= _FEWEST_FOR_A_MARKET, medians, 0)
     before = np.maximum(events.session - np.arange(1, _RECENT_BARS + 1)[:, None], 0)
     recent = np.minimum(np.abs(moves[before, events.stock] - market[before]), 5 * _USUAL_MOVE)
     spread = (np.nansum(recent, axis=0) + 2 * _USUAL_MOVE) / (np.count_nonzero(~np.isnan(recent), axis=0) + 2)

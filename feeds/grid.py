@@ -55,8 +55,8 @@ def previous(values: Floats) -> Floats:
     last[:1] = np.nan
     last[1:] = values[:-1]
     gaps = np.isnan(last)
-    for session in range(1, len(values)):
-        np.copyto(last[session], last[session - 1], where=gaps[session])
+    for above, row, missing in zip(last, last[1:], gaps[1:], strict=False):
+        np.copyto(row, above, where=missing)
     return last
 
 

@@ -141,9 +141,8 @@ def _read_as(batches: Iterable[Rows]) -> tuple[str, ...]:
     return (*lines[:_HEADERS_SHOWN], f"and {more:,} more headers") if more > 0 else tuple(lines)
 
 
-def _chosen_index(symbols: Iterable[str], settings: ReadingSettings) -> list[str]:
+def _chosen_index(symbols: list[str], settings: ReadingSettings) -> list[str]:
     """Those of `symbols` that `--index-column` names, or else that are the market's own index."""
-    symbols = list(symbols)
     if settings.index_column:
         wanted = normalise_symbol(settings.index_column, spelling_market(symbols, OTHER))
         return [symbol for symbol in symbols if symbol == wanted]
@@ -152,7 +151,8 @@ def _chosen_index(symbols: Iterable[str], settings: ReadingSettings) -> list[str
 
 def _drop_indices(grid: Grid, settings: ReadingSettings) -> None:
     """An index among the stocks would be clustered and bought. Indices alone are taken as what is to be traded."""
-    indices = grid.symbols.isin([*filter(is_index, grid.symbols), *_chosen_index(grid.symbols, settings)])
+    symbols = grid.symbols.tolist()
+    indices = grid.symbols.isin([*filter(is_index, symbols), *_chosen_index(symbols, settings)])
     if indices.any() and not indices.all():
         detail = f"Left out, as an index is not a stock: {some_of(grid.symbols[indices])}."
         grid.findings.append(Finding("not_a_stock", "note", detail))

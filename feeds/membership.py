@@ -83,13 +83,16 @@ def match_stocks(listed: pd.DataFrame, symbols: pd.Index, other_names: pd.DataFr
     """
     if other_names is not None:
         listed = _by_id_or_ticker(listed, other_names)
-    named = set(listed["symbol"])
+    named = set(listed["symbol"].tolist())
+    unknown = named.difference(symbols.tolist())
+    if not unknown:
+        return listed
     by_key: dict[str, list[str]] = {}
-    for symbol in symbols.difference(list(named)):
+    for symbol in set(symbols.tolist()) - named:
         by_key.setdefault(_loose_spelling(symbol), []).append(symbol)
-    candidates = {symbol: by_key.get(_loose_spelling(symbol), []) for symbol in named.difference(symbols)}
+    candidates = {symbol: by_key.get(_loose_spelling(symbol), []) for symbol in unknown}
     matched = {symbol: found[0] for symbol, found in candidates.items() if len(found) == 1}
-    return listed.assign(symbol=[matched.get(symbol, symbol) for symbol in listed["symbol"]])
+    return listed.assign(symbol=[matched.get(symbol, symbol) for symbol in listed["symbol"].tolist()])
 
 
 def _loose_spelling(symbol: str) -> str:
@@ -141,7 +144,7 @@ def read_sectors(
     labels = cell_texts(table.columns[roles["sector"]])
     sectors: dict[str, str] = {}
     spellings: dict[str, str] = {}
-    for row, symbol in zip(stocks.index, stocks["symbol"], strict=True):
+    for row, symbol in zip(stocks.index.tolist(), stocks["symbol"].tolist(), strict=True):
         if symbol in symbols and labels[row].lower() not in BLANKS:
             sector = spellings.setdefault(labels[row].casefold(), labels[row])
             if sectors.setdefault(symbol, sector) != sector:

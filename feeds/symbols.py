@@ -58,6 +58,8 @@ def spelling_market(symbols: Iterable[str], market: MarketLike) -> MarketLike:
 
 def symbol_in_name(name: str) -> str:
     """The symbol in the name of a file or sheet, such as ``AAPL Historical Data`` or ``daily_sh600519``."""
+    if _ALREADY_SPELLED.fullmatch(name):
+        return name
     if code := _CODE_WITH_EXCHANGE.search(name.upper()) or _BARE_A_SHARE.search(name.upper()):
         return code[0]
     if DELISTED_NAME.fullmatch(name) or name.endswith(" Equity"):

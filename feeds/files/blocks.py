@@ -19,7 +19,7 @@ def date_columns(table: Table) -> list[int]:
     """The positions of all columns that hold dates."""
     found = []
     for at, (label, column) in enumerate(zip(table.labels, table.columns, strict=True)):
-        role = role_of(_REPEAT_MARK.sub("", label))
+        role = role_of(label) or role_of(_REPEAT_MARK.sub("", label))
         if label == SKIPPED or role not in ("", "date"):
             continue
         if pa.types.is_temporal(column.type) and not pa.types.is_time(column.type):
@@ -40,9 +40,10 @@ def _starts_with_dates(column: pa.ChunkedArray) -> bool:
 
 def split_blocks(table: Table, dated: list[int]) -> list[Table]:
     """A table for each column of dates and the values that go with it; or the table whole, if it is not made so."""
+    if len(dated) < 2:
+        return [table]
     roles = [role_of(_REPEAT_MARK.sub("", label)) for label in table.labels]
-    is_long = roles.count("close") + roles.count("adj_close") > 0 and max(map(roles.count, ("close", "adj_close"))) == 1
-    if len(dated) < 2 or is_long:
+    if max(roles.count("close"), roles.count("adj_close")) == 1:  # one close, so one stock to a row
         return [table]
     width = len(table.columns)
     dates_come_last = dated[0] > 0 and dated[-1] == width - 1

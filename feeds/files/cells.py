@@ -63,7 +63,8 @@ def _returns(table: Table, at: int, settings: ReadingSettings) -> Floats:
 
 def _splits(table: Table, at: int, settings: ReadingSettings) -> Floats:
     """New shares for each old one, from 2, 2:1 or 2-for-1. NaN where there is no split."""
-    texts, rows = distinct(table.columns[at])
+    column = table.columns[at]
+    texts, rows = ([], None) if pa.types.is_floating(column.type) else distinct(column)
     ratios = [_RATIO.fullmatch(text.lower()) for text in texts]
     if any(ratios):
         spelled = [
@@ -72,7 +73,7 @@ def _splits(table: Table, at: int, settings: ReadingSettings) -> Floats:
         ]
         splits = read_numbers({at: pa.chunked_array([spelled]).take(rows)}, table.where)[at]
     else:
-        splits = _alone(table, table.columns[at], settings)
+        splits = _alone(table, column, settings)
     if follows(table.written(at), "added_shares"):
         splits = splits + 1
     return np.where(splits > 0, splits, np.nan)

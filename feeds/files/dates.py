@@ -24,6 +24,7 @@ _WEEKDAY = re.compile(r"\(?(?:\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?:星期|
 _TIME = re.compile(
     r"(?:t|,?\s+)(\d{1,2}):(\d\d)(?::\d\d(?:[.,]\d+)?)?\s*([ap]m)?\s*(?:[a-z]{1,4})?\s*(?:[-+]\d\d:?(?:\d\d)?)?$"
 )
+_NO_DATE = re.compile(r"\D*|[0-9]{1,4}(\.[0-9]+)?")  # words and most prices, which are quick to rule out
 _EPOCH = date(1970, 1, 1)
 _SERIAL_EPOCH = date(1899, 12, 30)
 # Sydney (two), Tokyo, China, Bangkok, India, and Europe from Moscow to London in summer.
@@ -45,6 +46,8 @@ _UNREADABLE = _Readings(_NO_DAY, _NO_DAY, _NO_DAY, 0)
 
 @lru_cache(maxsize=4096)
 def is_date(text: str) -> bool:
+    if _NO_DATE.fullmatch(text):
+        return False
     return _readings(text.strip())[:3] != _UNREADABLE[:3]
 
 

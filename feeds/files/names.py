@@ -10,6 +10,7 @@ from string import Template
 
 _DATA = tomllib.loads(Path(__file__).with_name("labels.toml").read_text(encoding="utf-8"))
 _BRACKETED = re.compile(r"[(\[].*?[)\]]")
+_LETTER = re.compile(r"[^\W\d]")
 _VOLUME_UNITS = {"万手": 1e6, "手": 100, "lot": 100, "万": 1e4, "000": 1e3, "thousand": 1e3, "million": 1e6, "(m)": 1e6}
 
 
@@ -52,7 +53,7 @@ MISSING_RETURN_CODES: list[int] = _DATA["codes"]["missing_return"]
 @lru_cache(maxsize=4096)  # a folder's files share their labels
 def role_of(label: str, vocabulary: Vocabulary = PRICES) -> str:
     """Empty if the label is unknown."""
-    return meaning(label, vocabulary)[0]
+    return meaning(label, vocabulary)[0] if _LETTER.search(label) else ""  # the search for a header asks about numbers
 
 
 @lru_cache(maxsize=4096)
@@ -80,6 +81,11 @@ def _keys(label: str) -> list[str]:
 
 def find_roles(labels: Sequence[str], vocabulary: Vocabulary = PRICES) -> dict[str, list[int]]:
     """For each role that is present, the positions of its surest label."""
+    return dict(_roles_of_header(tuple(labels), vocabulary))
+
+
+@lru_cache(maxsize=16)
+def _roles_of_header(labels: tuple[str, ...], vocabulary: Vocabulary) -> dict[str, list[int]]:
     ranked: dict[str, dict[int, list[int]]] = {}
     for position, label in enumerate(labels):
         role, rank = meaning(label, vocabulary)

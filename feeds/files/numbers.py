@@ -107,6 +107,8 @@ def read_numbers(
     separator: str = "",
 ) -> dict[Key, Floats]:
     """Read columns that share a decimal mark. Blank cells are NaN. `counts` names the columns of whole numbers."""
+    if all(column.type == pa.float64() for column in columns.values()):  # as nearly always
+        return {key: _finite(column.to_numpy(), column, where) for key, column in columns.items()}
     columns = {
         key: column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column
         for key, column in columns.items()
@@ -128,8 +130,12 @@ def read_numbers(
             numbers[key] = _spelled(cleaned[key], column, mark, where)
         else:
             numbers[key] = values if (values := plain.get(key)) is not None else _typed(column, where)
-        if np.isinf(numbers[key]).any():
-            raise _not_a_number(column, int(np.argmax(np.isinf(numbers[key]))), where)
+    return {key: _finite(values, columns[key], where) for key, values in numbers.items()}
+
+
+def _finite(numbers: Floats, column: pa.ChunkedArray, where: Where) -> Floats:
+    if (infinite := np.isinf(numbers)).any():
+        raise _not_a_number(column, int(infinite.argmax()), where)
     return numbers
 
 

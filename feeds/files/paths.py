@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import PurePath
 from urllib.parse import unquote
 
 import pyarrow as pa
@@ -14,34 +13,31 @@ from .dates import holds_dates, is_date
 from .names import label_key, role_of
 from .table import Table
 
+_EXTENSION = re.compile(r"(?i)(?<=.)\.[^.]+(\.(gz|bz2|xz))?$")
 _PARTITION = re.compile(r"(?:^|[/\\]|: )(\w+)=([^/\\]+)(?=[/\\])")
 _PART_FILE = re.compile(r"(?i)(part|chunk|data)[-_.]?\d.*|[\da-f-]{20,}|(19|20)\d\d[-_]?\d\d|k?lines?|candles|day|ohlc")
 _DATE_IN_PATH = re.compile(r"(?<!\d)(?:(?:19|20)\d\d[-_./\\]?\d\d[-_./\\]?\d\d|\d\d[A-Za-z]{3}(?:19|20)\d\d)(?!\d)")
 
 
-def stock_names(paths: Sequence[PurePath]) -> list[str]:
+def stock_names(paths: Sequence[Sequence[str]]) -> list[str]:
     """For each of a folder's or archive's files, the name that would tell its stock: its own, or else its folder's.
 
-    The paths begin at that folder.
+    Each path is given as its parts, beginning at that folder.
     """
-    stems = _without_month_stamps([_stem(path) for path in paths])
+    stems = _without_month_stamps([_EXTENSION.sub("", path[-1]) for path in paths])
     uses = Counter(stems)
-    more_folders_than_names = len({path.parent.name for path in paths}) > len(uses)
+    more_folders_than_names = len({"".join(path[-2:-1]) for path in paths}) > len(uses)
     names = []
     for path, stem in zip(paths, stems, strict=True):
         shared = more_folders_than_names and uses[stem] > 1 and not looks_like_symbol(stem)
-        if shared or _PART_FILE.fullmatch(stem) or (is_filler(stem) and not stem.isupper()):
+        if shared or _PART_FILE.fullmatch(stem) or (not stem.isupper() and is_filler(stem)):
             stem = _stock_folder(path, any_case=shared) or stem
         names.append(stem)
     return names
 
 
-def _stem(path: PurePath) -> str:
-    return PurePath(path.stem).stem if path.suffix.lower() in (".gz", ".bz2", ".xz") else path.stem
-
-
-def _stock_folder(path: PurePath, *, any_case: bool) -> str | None:
-    root, *below = path.parent.parts or ("",)
+def _stock_folder(path: Sequence[str], *, any_case: bool) -> str | None:
+    root, *below = path[:-1] or ("",)
     folders = [folder for folder in reversed(below) if not is_filler(folder) and "=" not in folder]
     for folder in folders:
         if any_case or looks_like_symbol(folder.upper()):

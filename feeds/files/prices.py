@@ -131,7 +131,7 @@ def _read_table(
     table: Table, settings: ReadingSettings, conditions: Sequence[Condition], optional: Collection[Condition]
 ) -> Iterator[Rows]:
     if not len(table):
-        empty = Finding("empty_file", "doubtful", f"{table.source} has no rows.")
+        empty = Finding("empty_file", "doubtful", f"{_without_folders(table.source)} has no rows.")
         yield Rows(table.source, np.array([], "datetime64[D]"), Stocks([]), {}, (empty,))
         return
     table = keep_rows(labelled(with_path_columns(table), settings.columns), conditions, optional)
@@ -153,10 +153,11 @@ def _read_block(table: Table, dated: Sequence[int], settings: ReadingSettings) -
         row = int(np.argmax((days < _EARLIEST) | (days > _LATEST)))
         raise InputError(f"{table.where(row)}: {days[row]} cannot be a trading day. Correct the date.")
     refuse_second_date(table, layout, dated, days)
-    refuse_unknown_columns(table, layout, left_columns(table, layout))
+    left = left_columns(table, layout)
+    refuse_unknown_columns(table, layout, left)
     numbers = read_cells(table, {at: name for stock in layout.stocks.values() for name, at in stock.items()}, settings)
     refuse_fields_as_stocks(table, layout, numbers)
-    kinds, read_as = _count_kinds(table, layout), describe(table, layout)
+    kinds, read_as = _count_kinds(table, layout), describe(table, layout, left)
     mixed = any(len(counts) > 1 for counts in kinds.values())  # refused once every file has been seen
     for symbol, positions in layout.stocks.items():
         values = {name: numbers[at] for name, at in positions.items() if at in numbers}
@@ -167,6 +168,11 @@ def _read_block(table: Table, dated: Sequence[int], settings: ReadingSettings) -
         if len(layout.stocks) == 1 and settings.duplicates == "refuse" and not mixed:
             refuse_repeated_days(table, layout, days, stocks.of_row)
         yield Rows(table.source, days, stocks, values, findings, labels, kinds, read_as)
+
+
+def _without_folders(source: str) -> str:
+    """Findings reach pages that are sent to others, so they name a file and not where it lies."""
+    return re.split(r"[/\\]", source)[-1]
 
 
 def _count_kinds(table: Table, layout: Layout) -> dict[str, Counter[str]]:

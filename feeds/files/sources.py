@@ -58,8 +58,8 @@ def _is_among(file: Path, others: Collection[Path]) -> bool:
 def named_files(path: Path, besides: Collection[Path] = ()) -> dict[Path, str]:
     """The `list_files`, each with the name that would tell its stock."""
     files = list_files(path, besides)
-    depth = len(path.parts) - 1
-    return dict(zip(files, stock_names([PurePath(*file.parts[max(depth, 0) :]) for file in files]), strict=True))
+    depth = max(len(path.parts) - 1, 0)
+    return dict(zip(files, stock_names([file.parts[depth:] for file in files]), strict=True))
 
 
 def read_files(files: Mapping[Path, str], vocabulary: Vocabulary) -> Iterator[Table]:
@@ -126,7 +126,7 @@ def _open(
             check_unpacked(sum(item.file_size for item in archive.infolist()), len(data), source)
             items = sorted(archive.infolist(), key=lambda item: item.filename)
             items = [item for item in items if not item.is_dir() and _is_data(PurePath(item.filename).parts)]
-            names = stock_names([PurePath(path.stem, item.filename) for item in items])
+            names = stock_names([(path.stem, *PurePath(item.filename).parts) for item in items])
             for item, inner_name in zip(items, names, strict=True):
                 inner = PurePath(item.filename)
                 with archive.open(item) as stream:

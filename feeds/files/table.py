@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ...support.errors import InputError
 from .dates import is_date
-from .names import Vocabulary, role_of
+from .names import Vocabulary, find_roles, role_of
 from .numbers import is_number
 
 Row = Sequence[str]
@@ -73,6 +73,8 @@ class Table:
 
 def find_header(rows: Sequence[Row], vocabulary: Vocabulary) -> Header:
     """Tell titles, labels and units from the data, by the first rows of a file."""
+    if _starts_with_labels(rows, vocabulary):
+        return Header(0, 1)
     candidates, record = _rows_before_data(rows, vocabulary)
     if not vocabulary.may_be_wide:
         best = max((row for row in candidates if not row.dates), key=lambda row: row.known, default=None)
@@ -89,6 +91,15 @@ def find_header(rows: Sequence[Row], vocabulary: Vocabulary) -> Header:
         return Header(None, record)
     below = (at for at in range(best.at + 1, len(rows)) if not _continues_header(rows[at]))
     return Header(best.at, next(below, len(rows)))
+
+
+def _starts_with_labels(rows: Sequence[Row], vocabulary: Vocabulary) -> bool:
+    """The usual case, which needs no search: a full row of mostly known labels, and then data."""
+    if len(rows) < 2 or not all(rows[0]) or len(rows[0]) < max(map(len, rows)):
+        return False
+    known = len(find_roles(rows[0], vocabulary))
+    has_data = not vocabulary.may_be_wide or any(map(is_date, rows[1]))
+    return known >= 2 and 2 * known > len(rows[0]) and has_data
 
 
 def _rows_before_data(rows: Sequence[Row], vocabulary: Vocabulary) -> tuple[list[_Candidate], int]:

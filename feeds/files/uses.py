@@ -20,20 +20,21 @@ _SAMPLE_ROWS = 5000
 def left_columns(table: Table, layout: Layout) -> list[int]:
     """The positions of the labelled columns that are not used."""
     used = {layout.date, *layout.keys.values(), *(at for stock in layout.stocks.values() for at in stock.values())}
-    return [at for at in range(len(table.columns)) if at not in used and table.written(at)]
+    return [at for at, label in enumerate(table.written_labels or table.labels) if label and at not in used]
 
 
-def describe(table: Table, layout: Layout) -> str:
+def describe(table: Table, layout: Layout, left: Collection[int]) -> str:
     """One line on what each column was taken for."""
     taken = {layout.date: "date", **{at: role for role, at in layout.keys.items()}}
     if len(layout.stocks) == 1:
         taken |= {at: field for stock in layout.stocks.values() for field, at in stock.items()}
-    parts = [f"{table.written(at) or f'column {at + 1}'} as {taken[at]}" for at in sorted(taken)]
+    labels = table.written_labels or table.labels
+    parts = [f"{labels[at] or f'column {at + 1}'} as {taken[at]}" for at in sorted(taken)]
     if len(layout.stocks) > 1:
         fields = dict.fromkeys(field for stock in layout.stocks.values() for field in stock)
         parts.append(f"the {', '.join(fields)} of {len(layout.stocks):,} stocks ({some_of(layout.stocks)})")
-    left = dict.fromkeys(table.written(at) for at in left_columns(table, layout))
-    return ", ".join(parts) + (f"; not used: {some_of(left, 100)}" if left else "")
+    unused = dict.fromkeys(labels[at] for at in left)
+    return ", ".join(parts) + (f"; not used: {some_of(unused, 100)}" if left else "")
 
 
 def refuse_unknown_columns(table: Table, layout: Layout, left: Collection[int]) -> None:
@@ -91,8 +92,7 @@ def refuse_repeated_days(table: Table, layout: Layout, days: Days, stock: np.nda
     keys = days[:_SAMPLE_ROWS].view(np.int64)
     if stock is not None:
         keys = keys + (stock[:_SAMPLE_ROWS].astype(np.int64) << 32)
-    steps = np.diff(keys)
-    if (steps > 0).all() or (steps < 0).all():
+    if (keys[1:] > keys[:-1]).all():
         return
     different, counts = np.unique(keys, return_counts=True)
     rows = np.flatnonzero(keys == different[counts.argmax()])

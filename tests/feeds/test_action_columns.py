@@ -64,6 +64,16 @@ def test_a_split_on_a_day_without_a_bar_waits_for_the_next():
     assert load_panel(frame).adj_close[:, 0].tolist() == [100, 102, 102]
 
 
+@pytest.mark.parametrize("days_before", [0, 1])
+def test_a_bad_tick_at_an_ex_date_does_not_last(days_before):
+    total, raw, split, dividend = market(0)
+    for events in (dividend > 0, split != 1):
+        session, stock = np.argwhere(events)[-1]
+        raw[session - days_before, stock] /= 100
+    panel = load_panel(table(close=raw, split=split, dividend=dividend))
+    np.testing.assert_allclose(growth(panel.adj_close)[-1], growth(total)[-1], rtol=0.002)
+
+
 def test_a_yearly_rate_is_not_taken_for_daily_payments():
     total, *_ = market(0)
     with pytest.raises(InputError, match=r"'dividend' of S0.*day after day"):
