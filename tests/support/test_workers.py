@@ -4,7 +4,7 @@ import socket
 import pytest
 
 from clusterpick.feeds import simulate_market
-from clusterpick.signals import SignalSettings, clusters, make_signals, open_cache, signals_to_frame
+from clusterpick.signals import SignalSettings, fit_jobs, make_signals, open_cache, signals_to_frame
 from clusterpick.signals.cache import FitCache
 from clusterpick.support import ClusterpickError, InputError, dask_workers
 from clusterpick.support.workers import on_scheduler, run_job, run_jobs
@@ -19,7 +19,7 @@ def signals(**how):
 
 
 def test_local_workers_give_the_same_signals(monkeypatch):
-    monkeypatch.setattr(clusters, "_WORTH_WORKERS", 0)
+    monkeypatch.setattr(fit_jobs, "_WORTH_WORKERS", 0)
     assert signals(jobs=2).equals(signals(jobs=1))
     assert os.getpid() not in run_jobs(lambda _: os.getpid(), range(4), total=4, label="", workers=2)
 
