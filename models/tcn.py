@@ -30,7 +30,7 @@ class TCNDeepClustering(DeepClustering):
         daily returns, as the first channel. ``published`` is the paper's Table 2; it centres and scales each channel.
     epochs, batch_size, learning_rate
         Of pre-training. None takes the architecture's own: 100, 32 and 0.001 for ``published``; six steps in all,
-        128 and 0.1 for ``aligned``.
+        128 and 0.06 for ``aligned``.
     max_iter, tol
         The KL stage stops after `max_iter` passes (0 skips it), or once a pass changes under `tol` of the assignments.
     reconstruction_weight

@@ -12,10 +12,8 @@ if TYPE_CHECKING:
 
 _CANDIDATES = 60
 _STEPS = 25
-_RIDGE = 0.8  # the share of a peer's variance that its squared weight pays, if the peer is unrelated
-_CLOSE_TIES = 0.1  # a tie counts for more by this times its own strength, since close ones outlast loose ones
+_RIDGE = 1.2  # an unrelated peer's squared weight pays this times its variance; a closer peer's pays far less
 _BETA_SHARE = 0.5  # of the variance that a gap in betas would bring; the rest is taken for noise
-_P = 3
 
 
 def peer_baskets(products: np.ndarray, changes: np.ndarray, market: np.ndarray) -> "csr_array":
@@ -29,11 +27,9 @@ def peer_baskets(products: np.ndarray, changes: np.ndarray, market: np.ndarray) 
     def problem(series: Integers, peers: Integers) -> tuple[Floats, Floats]:
         between, with_series = covariances(products, spread, series, peers)
         between += exposure[peers][:, :, None] * exposure[peers][:, None, :]
-        closeness = np.clip(products[series[:, None], peers], 0, 1)
-        distance = 1 - closeness
-        penalty = _RIDGE * variance[peers] * distance**_P
-        pull = with_series * (1 + _CLOSE_TIES * closeness) + exposure[series, None] * exposure[peers]
-        return with_penalty(between, penalty), pull
+        with_series += exposure[series, None] * exposure[peers]
+        distance = 1 - np.clip(products[series[:, None], peers].astype(np.float64), 0, 1)
+        return with_penalty(between, _RIDGE * variance[peers] * distance**4), with_series
 
     return solve_baskets(problem, products, changes, _CANDIDATES, _STEPS)
 

@@ -11,7 +11,7 @@ from .encoder import Encoder, Weights
 
 STEPS = 6  # unless passes are asked for, however many series there are: the network has few weights
 BATCH = 128
-LEARNING_RATE = 0.1
+LEARNING_RATE = 0.06
 _VISIBLE_DAYS = 128
 _BETAS = (0.8, 0.95)
 

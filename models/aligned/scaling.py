@@ -9,7 +9,7 @@ from ...support.arrays import Flags
 from ...support.residuals import known_mean, market_residuals
 
 _FEWEST_DAYS = 10  # for estimating a mean and a beta
-_KNEE = 1.5  # in variances; larger moves count less and less
+_KNEE = 1.2  # in variances; larger moves count less and less
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Scaling:
             markets.append(known_mean(series, known, axis=0)[0])
             residuals = _residuals(series, markets[-1], known)
             day_variance = np.minimum(np.square(residuals), 9).mean(axis=0)
-            day_scales.append(1 / np.sqrt(np.sqrt(day_variance + 0.05)))  # half way to evening out the days
+            day_scales.append(1 / np.sqrt(day_variance + 0.05))  # so that a crisis does not outweigh the rest
             scaled[:, channel] = _squashed(residuals * day_scales[-1])
         return cls(np.stack(markets), np.stack(day_scales)), scaled
 
