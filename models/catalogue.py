@@ -198,7 +198,7 @@ MODELS = {
             _tcn,
             "channels",
             takes=("seed", "epochs"),
-            cost=0.3,
+            cost=0.35,
             precision="float32",
             version=_BUILT_IN,
             shortcut=_bare_tcn,

@@ -5,8 +5,9 @@ import logging
 import os
 import platform
 from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -33,7 +34,7 @@ class FitCache:
         for held in richer:
             if held.embedding >= extras.embedding and held.baskets >= extras.baskets:
                 try:
-                    return _read(self._path(key, held), extras)
+                    return _recall(self._path(key, held), extras)
                 except Exception:  # a damaged archive can raise nearly anything
                     continue
         return None
@@ -68,6 +69,19 @@ def fit_key(window_hash: str, settings: ModelSettings, compute: Mapping[str, obj
     epochs = settings.epochs if "epochs" in method.takes else None
     model = (method.name, method.version, settings.rebased, settings.clusters, epochs, seed)
     return hashlib.sha256(repr((window_hash, model, sorted(compute.items()), _code_hash())).encode()).hexdigest()
+
+
+def _recall(path: Path, extras: Extras) -> Fit:
+    """Fits without extras are small, so they stay in memory for as long as their file is unchanged."""
+    if extras.embedding or extras.baskets:
+        return _read(path, extras)
+    status = path.stat()
+    return deepcopy(_read_once(path, (status.st_ino, status.st_size, status.st_mtime_ns)))
+
+
+@lru_cache(maxsize=512)
+def _read_once(path: Path, status: tuple[int, ...]) -> Fit:
+    return _read(path, Extras(embedding=False))
 
 
 def _read(path: Path, extras: Extras) -> Fit:

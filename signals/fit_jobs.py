@@ -17,7 +17,7 @@ FitRequest = tuple[Universe, ModelSettings]
 Cut = tuple[slice, Integers | slice, ModelSettings]  # a window's sessions and stocks in a panel, and how to fit it
 
 _WORTH_WORKERS = 2.0  # seconds of fitting, below which starting workers takes longer than it saves
-_BATCH_SECONDS = 0.6  # quick fits travel together, since their windows overlap and are slow to send one by one
+_BATCH_SECONDS = 0.7  # quick fits travel together, since their windows overlap and are slow to send one by one
 _ELBOW_COST = 3.0
 
 

@@ -16,7 +16,7 @@ WIDTH = 2
 TAPS = 3
 DILATIONS = (1, 3, 9)
 _OTHER_CHANNELS = -0.6  # the level at which channels but the first start, which is a weight of 0.57
-_BLOCK_VALUES = 60_000  # encoded at a time, so that the work stays in the processor's cache
+_BLOCK_VALUES = 120_000  # encoded at a time, so that the work stays in the processor's cache
 
 Weights = dict[str, np.ndarray]
 
@@ -118,11 +118,12 @@ def _kernel_gradient(series: np.ndarray, by_output: np.ndarray, taps: int, dilat
 
 
 def _mix(series: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    """``matrix @ series``, added up in a fixed order."""
-    out = matrix[:, :1] * series[:, :1]
-    for channel in range(1, matrix.shape[1]):
-        out += matrix[:, channel, None] * series[:, channel, None]
-    return np.asarray(out)
+    """``matrix @ series``, added up in a fixed order. Each channel of the result is one block of memory."""
+    channels = series.swapaxes(0, 1)
+    out = matrix[:, 0, None, None] * channels[0]
+    for channel in range(1, len(channels)):
+        out += matrix[:, channel, None, None] * channels[channel]
+    return np.asarray(out.swapaxes(0, 1))
 
 
 def _per_channel(values: np.ndarray) -> np.ndarray:

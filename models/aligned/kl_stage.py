@@ -67,4 +67,6 @@ def to_centres(products: np.ndarray, labels: Integers, weights: np.ndarray) -> t
     """The inner products and the squared distances of centres and series, both (clusters, series)."""
     with_centres = cluster_sums(products, labels, weights)
     lengths = np.bincount(labels, weights * with_centres[labels, np.arange(len(labels))]).astype(np.float32)
-    return with_centres, np.maximum(lengths[:, None] + products.diagonal() - 2 * with_centres, 0)
+    distances = lengths[:, None] + products.diagonal().copy()  # the diagonal itself is scattered, and slow to read
+    distances -= 2 * with_centres
+    return with_centres, np.maximum(distances, 0, out=distances)

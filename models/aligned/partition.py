@@ -97,12 +97,14 @@ class _Merger:
             self.without_offer.remove(other)
 
     def _make_offers(self) -> None:
-        rows, self.without_offer = self.without_offer, []
+        rows = np.array(self.without_offer)
+        self.without_offer.clear()
         values = expected_coherence(self.size, self.total) + self.gone
         sizes, totals = self.size + self.size[rows, None], self.total + self.total[rows, None] + self.links[rows]
         gains = expected_coherence(sizes, totals) - values
-        losses = values[rows] - gains.max(axis=1)
-        for loss, cluster, other in zip(losses.tolist(), rows, gains.argmax(axis=1).tolist(), strict=True):
+        partners = gains.argmax(axis=1)
+        losses = values[rows] - gains[np.arange(len(rows)), partners]
+        for loss, cluster, other in zip(losses.tolist(), rows.tolist(), partners.tolist(), strict=True):
             heapq.heappush(self.offers, (loss, cluster, other, self.changes[cluster], self.changes[other]))
 
 

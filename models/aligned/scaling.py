@@ -22,7 +22,7 @@ class Scaling:
     @classmethod
     def learn(cls, table: np.ndarray) -> tuple[Self, np.ndarray]:
         """The scaling of `table`, (series, channels, days) in float32, and the table scaled."""
-        markets, day_scales, scaled = [], [], np.empty_like(table)
+        markets, day_scales, scaled = [], [], _empty_by_channel(table)
         for channel, series in enumerate(table.swapaxes(0, 1)):
             known = _known(series)
             markets.append(known_mean(series, known, axis=0)[0])
@@ -34,11 +34,16 @@ class Scaling:
 
     def apply(self, table: np.ndarray) -> np.ndarray:
         """Other series of the same days, scaled alike."""
-        scaled = np.empty_like(table)
+        scaled = _empty_by_channel(table)
         for channel, series in enumerate(table.swapaxes(0, 1)):
             residuals = _residuals(series, self.market[channel], _known(series))
             scaled[:, channel] = _squashed(residuals * self.day_scale[channel])
         return scaled
+
+
+def _empty_by_channel(table: np.ndarray) -> np.ndarray:
+    """An array like `table` in which each channel is one block of memory, which the encoder works through faster."""
+    return np.empty_like(table.swapaxes(0, 1), order="C").swapaxes(0, 1)
 
 
 def _known(series: np.ndarray) -> Flags:
