@@ -112,7 +112,7 @@ def _minimise(hessian: Floats, pull: Floats, allowed: np.ndarray, steps: int) ->
         latest = _onto_simplex(ahead - step * (_times(hessian, ahead) - pull) + closed)
         ahead = latest + number / (number + 3) * (latest - weights)
         weights = latest
-    return weights
+    return np.asarray(weights)
 
 
 def _greatest_curvature(hessian: Floats) -> Floats:

@@ -51,4 +51,4 @@ def _abnormal(amounts: np.ndarray) -> np.ndarray:
         today += _DECAY * before
     abnormal = 4 * _change(roots, sums[:, 0] / sums[:, 1])
     abnormal[~known | (np.abs(abnormal) < _ROUNDING)] = 0  # a constant column must give exact zeros
-    return abnormal
+    return np.asarray(abnormal)

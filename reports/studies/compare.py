@@ -137,7 +137,8 @@ def _scored_sessions(universe: Universe) -> int:
 
 
 def _training_end(universe: Universe) -> pd.Timestamp:
-    return pd.Timestamp(universe.panel.dates[universe.windows.train.stop - 1])
+    stop: int = universe.windows.train.stop
+    return universe.panel.dates[stop - 1]
 
 
 def _coherence(universe: Universe, fit: Fit) -> float:
