@@ -6,7 +6,6 @@ none is lost.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -45,7 +44,10 @@ class CorporateActions:
         """The actions of the `wanted` stocks from row `first` to row `last`."""
         begin = self.starts[first]
         found = wanted[self.stock[begin : self.starts[last + 1]]].nonzero()[0]
-        return [self._listed[begin + at] for at in found.tolist()]
+        if not len(found):
+            return []
+        columns = (self.row, self.stock, self.ratio, self.dividend)
+        return list(map(CorporateAction, *(column[begin:][found].tolist() for column in columns)))
 
     def on(self, row: int) -> tuple[Floats, Floats]:
         """Every stock's ratio and dividend on one session."""
@@ -60,11 +62,6 @@ class CorporateActions:
         factors, booked = self.first_factors.copy(), slice(self.starts[row + 1])
         factors[self.stock[booked]] = self.factor[booked]
         return factors
-
-    @cached_property
-    def _listed(self) -> list[CorporateAction]:
-        columns = (self.row, self.stock, self.ratio, self.dividend)
-        return list(map(CorporateAction._make, zip(*(column.tolist() for column in columns), strict=True)))
 
 
 def find_actions(bars: Bars, price: Floats, factor: Floats, after: int, first_factors: Floats) -> CorporateActions:

@@ -30,7 +30,7 @@ class Quotes:
     def __init__(self, bars: Bars, screened: Screened) -> None:
         self._bars, self._screened = bars, screened
         self._floors = jump_floors(bars.symbols)
-        self._opening: dict[int, Floats] = {}
+        self._fill_prices: dict[tuple[int, Fill], Floats] = {}
         self.dealt = screened.dealt
         self.adjusted = screened.adjusted
         self.price = _last_good_closes(bars, screened)
@@ -38,6 +38,8 @@ class Quotes:
     @cached_property
     def factor(self) -> Floats:
         """``adjusted / price``; 1 for a stock that has become worthless."""
+        if self.delisted is None:
+            return self.adjusted / self.price
         return np.divide(self.adjusted, self.price, out=np.ones(self.price.shape), where=self.price != 0)
 
     @cached_property
@@ -77,7 +79,15 @@ class Quotes:
 
     def fill_prices(self, row: int, fill: Fill) -> Floats:
         """Every stock's price for an order at the session's open or close. NaN where there is none to be had."""
-        return self._opens(row) if fill == "open" else self._closes(row)
+        if (row, fill) not in self._fill_prices:
+            self._fill_prices[row, fill] = self._opens(row) if fill == "open" else self._closes(row)
+        return self._fill_prices[row, fill]
+
+    def fill_table(self, rows: Integers, fill: Fill) -> Floats:
+        """(rows, stocks): the `fill_prices` of many sessions, which is quicker than asking for each."""
+        table = self._opens(rows) if fill == "open" else self._closes(rows)
+        self._fill_prices.update({(row, fill): prices for row, prices in zip(rows.tolist(), table, strict=True)})
+        return table
 
     def is_believable(self, row: int, stock: int, price: float) -> bool:
         """Whether a price of the session, such as its low, is within the jump bounds."""
@@ -85,50 +95,55 @@ class Quotes:
 
     def late_moves(self, row: int, stock: int, fill: Fill) -> Iterator[LateMove]:
         """How a stock's value changes after the close of `row`, until it can be traded."""
-        if self.delisted is not None and self.delisted[row, stock]:
+        if self._is_delisted(row, stock):
             return
-        stop = row + 1 + max(LONGEST_SUSPENSION - int(self.idle[row, stock]), 0)
-        values = self.adjusted[row:stop, stock]
-        changes = self.dealt[row + 1 : stop, stock] | (np.abs(np.diff(values)) > 0)
-        for later in (np.flatnonzero(changes) + row + 1).tolist():
+        for later in self._sessions_with_news(row, stock):
             before, price = self.adjusted.item(later - 1, stock), self.fill_prices(later, fill).item(stock)
             if price > 0 and not self._is_locked_down(later, stock):
                 yield LateMove(later, price * self.factor.item(later, stock) / before, is_last=True)
                 return
-            is_gone = self.delisted is not None and self.delisted.item(later, stock)
+            is_gone = self._is_delisted(later, stock)
             yield LateMove(later, self.adjusted.item(later, stock) / before, is_last=is_gone)
             if is_gone:
                 return
 
-    def _closes(self, row: int) -> Floats:
-        return np.where(self.dealt[row] & ~self._screened.unconfirmed[row], self._bars.close[row], np.nan)
+    def _is_delisted(self, row: int, stock: int) -> bool:
+        return self.delisted is not None and bool(self.delisted[row, stock])
 
-    def _opens(self, row: int) -> Floats:
+    def _sessions_with_news(self, row: int, stock: int) -> Iterator[int]:
+        """The sessions after `row` on which the stock trades or its value changes."""
+        stop = min(row + 1 + LONGEST_SUSPENSION - self.idle.item(row, stock), len(self.price))
+        if row + 1 < stop and self.dealt[row + 1, stock]:  # as it mostly does, which spares the search
+            row += 1
+            yield row
+        stop = max(stop, row + 1)
+        has_news = self.dealt[row + 1 : stop, stock] | (np.abs(np.diff(self.adjusted[row:stop, stock])) > 0)
+        for after in has_news.nonzero()[0]:
+            yield row + 1 + int(after)
+
+    def _closes(self, rows: int | Integers) -> Floats:
+        return np.where(self.dealt[rows] & ~self._screened.unconfirmed[rows], self._bars.close[rows], np.nan)
+
+    def _opens(self, rows: int | Integers) -> Floats:
         """An open that is missing or cannot be believed gives way to the close."""
-        if row not in self._opening:
-            opens = self._bars.open[row]
-            is_good = self.dealt[row] & (opens > 0) & ~is_jump(opens / self._anchors(row), self._floors)
-            self._opening[row] = np.where(is_good, opens, self._closes(row))
-        return self._opening[row]
+        opens = self._bars.open[rows]
+        is_good = self.dealt[rows] & (opens > 0) & ~is_jump(opens / self._anchors(rows), self._floors)
+        return np.where(is_good, opens, self._closes(rows))
 
-    def _anchors(self, row: int) -> Floats:
-        """What the session's other prices must be near: the last good close, or its own if that confirms a jump."""
-        before = self._closes_before(row)
-        return np.where(is_jump(self.price[row] / before, self._floors), self.price[row], before)
-
-    def _closes_before(self, row: int) -> Floats:
-        """The last good closes in the shares of session `row`. NaN where there is none."""
-        before = self.adjusted[max(row - 1, 0)]
-        return np.where(before > 0, before / self.factor[row], np.nan)
+    def _anchors(self, rows: int | Integers) -> Floats:
+        """What a session's other prices must be near: the last good close, or its own if that confirms a jump."""
+        adjusted_before = self.adjusted[np.maximum(rows - 1, 0)]
+        before = np.where(adjusted_before > 0, adjusted_before / self.factor[rows], np.nan)  # in that day's shares
+        return np.where(is_jump(self.price[rows] / before, self._floors), self.price[rows], before)
 
     def _is_locked_down(self, row: int, stock: int) -> bool:
         """An A-share that reopens far lower sits at its lower limit for days, and nobody can sell it there."""
+        fall = self.adjusted.item(row, stock) / self.adjusted.item(row - 1, stock)
+        if self._floors[stock] != A_SHARE_FALL or not A_SHARE_FALL < fall < _SMALLEST_LIMIT_DOWN:
+            return False
         bars = self._bars
-        close = bars.close.item(row, stock)
-        has_one_price = not bars.high[row, stock] > bars.low[row, stock] and not abs(bars.open[row, stock] - close) > 0
-        fall = self.adjusted[row, stock] / self.adjusted[row - 1, stock]
-        is_a_share = self._floors[stock] == A_SHARE_FALL
-        return bool(is_a_share and has_one_price and A_SHARE_FALL < fall < _SMALLEST_LIMIT_DOWN)
+        prices = [values.item(row, stock) for values in (bars.open, bars.high, bars.low, bars.close)]
+        return len({price for price in prices if price > 0}) == 1
 
 
 def _last_good_closes(bars: Bars, screened: Screened) -> Floats:

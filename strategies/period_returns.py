@@ -4,15 +4,18 @@ Prices are those that the books get. A stock that cannot be traded at a rebalanc
 and the difference to the first price that can be had is booked when that comes.
 """
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from ..feeds.panel import Panel
 from ..feeds.quotes import Fill
@@ -35,18 +38,24 @@ class HoldingPeriod:
     """Stocks are in the signal's order. Entry is at the next session's fill, or the signal's close if frictionless."""
 
     signal: Signal
-    dates: pd.DatetimeIndex
+    days: NDArray[np.datetime64]  # the period's sessions
     growth: Floats  # (sessions, stocks): what 1 put in at entry is worth at each close
     earned: Floats  # the return from entry to the next period's entry, or to the last close, with the `late` gains
     late: tuple[LateGain, ...] = ()
+
+    @cached_property
+    def dates(self) -> pd.DatetimeIndex:
+        return pd.DatetimeIndex(self.days)
 
     @property
     def earned_on_time(self) -> Floats:
         """`earned`, as far as it is known at the next period's entry."""
         if not self.late:
             return self.earned
-        _, stocks, gains = zip(*self.late, strict=True)
-        return self.earned - np.bincount(stocks, gains, len(self.earned))
+        earned = self.earned.copy()
+        for _, stock, gain in self.late:
+            earned[stock] -= gain
+        return earned
 
 
 class _Dealing(NamedTuple):
@@ -85,7 +94,7 @@ def holding_returns(
         periods = _work_out(panel, signals, rows, last, "close" if frictionless else fill, frictionless)
         _LAST_PERIODS[panel] = schedule, periods
     pairs = zip(signals, periods, strict=True)
-    return [HoldingPeriod(signal, each.dates, each.growth, each.earned, each.late) for signal, each in pairs]
+    return [HoldingPeriod(signal, each.days, each.growth, each.earned, each.late) for signal, each in pairs]
 
 
 def portfolio_returns(periods: Sequence[HoldingPeriod], weights: Iterable[Floats]) -> pd.Series:
@@ -99,7 +108,7 @@ def portfolio_returns(periods: Sequence[HoldingPeriod], weights: Iterable[Floats
 def returns_of_portfolios(periods: Sequence[HoldingPeriod], weights: Iterable[Floats]) -> pd.DataFrame:
     """As `portfolio_returns` for several at once. Each array is (stocks, portfolios), and each portfolio a column."""
     weights = list(weights)
-    dates = pd.DatetimeIndex(np.concatenate([period.dates.values for period in periods]), name="date")
+    dates = pd.DatetimeIndex(np.concatenate([period.days for period in periods]), name="date")
     values = np.ones((len(dates) + 1, weights[0].shape[1]))
     booked_late = np.zeros(values.shape)
     at_entry, first = values[0].copy(), 0
@@ -158,36 +167,39 @@ def in_order(signals: Iterable[Signal]) -> list[Signal]:
 def _work_out(
     panel: Panel, signals: list[Signal], rows: list[int], last: int, fill: Fill, frictionless: bool
 ) -> list[HoldingPeriod]:
-    prices, roster = panel.last_adj_close, Roster(panel.symbols)
-    dealings = [_at_own_close(panel, row) if frictionless else _at_fill(panel, row + 1, fill) for row in rows]
-    dealings.append(_Dealing(last, prices[last], np.zeros(len(panel.symbols), bool)))
+    prices, days, roster = panel.last_adj_close, panel.dates.to_numpy(), Roster(panel.symbols)
+    nowhere = np.zeros(len(panel.symbols), bool)
+    dealings = [*_dealings(panel, np.array(rows), fill, frictionless), _Dealing(last, prices[last], nowhere)]
     periods = []
     for signal, (row, stop), (entry, leaving) in zip(signals, pairwise([*rows, last]), pairwise(dealings), strict=True):
-        stocks = roster.locate(signal.names)
-        has_price = entry.price[stocks] > 0  # the weight of any other stays in cash
-        cost = np.where(has_price, entry.price[stocks], 1)
-        growth = np.where(has_price, prices[row + 1 : stop + 1].take(stocks, 1) / cost, 1)
-        proceeds = np.where(has_price, leaving.price[stocks] / cost, 1)
-        late = [
-            *_late_gains(panel, entry, stocks, -1.0 * has_price, row + 1, last, fill),
-            *_late_gains(panel, leaving, stocks, proceeds * has_price, row + 1, last, fill),
-        ]
+        stocks, sessions = roster.locate(signal.names), slice(row + 1, stop + 1)
+        cost = entry.price[stocks]
+        unpriced = (~(cost > 0)).nonzero()[0]
+        cost[unpriced] = np.nan
+        growth = prices[sessions].take(stocks, 1) / cost
+        proceeds = leaving.price[stocks] / cost
+        if len(unpriced):  # their weight stays in cash
+            growth[:, unpriced] = proceeds[unpriced] = 1
+        late = _late_gains(panel, entry, stocks, np.where(cost > 0, -1.0, np.nan), row + 1, last, fill)
+        late += _late_gains(panel, leaving, stocks, leaving.price[stocks] / cost, row + 1, last, fill)
         earned = proceeds - 1
         for _, stock, gain in late:
             earned[stock] += gain
         growth.flags.writeable = earned.flags.writeable = False
-        periods.append(HoldingPeriod(signal, panel.dates[row + 1 : stop + 1], growth, earned, tuple(late)))
+        periods.append(HoldingPeriod(signal, days[sessions], growth, earned, tuple(late)))
     return periods
 
 
-def _at_own_close(panel: Panel, row: int) -> _Dealing:
-    return _Dealing(row, panel.last_adj_close[row], panel.unconfirmed[row])
-
-
-def _at_fill(panel: Panel, row: int, fill: Fill) -> _Dealing:
-    against_close = panel.quotes.fill_prices(row, fill) / panel.last_close[row]
-    is_provisional = np.isnan(against_close)
-    return _Dealing(row, panel.last_adj_close[row] * np.where(is_provisional, 1, against_close), is_provisional)
+def _dealings(panel: Panel, rows: Integers, fill: Fill, frictionless: bool) -> list[_Dealing]:
+    """The prices at which the signals of `rows` are acted on."""
+    if frictionless:
+        prices, is_provisional = panel.last_adj_close[rows], panel.unconfirmed[rows]
+    else:
+        rows = rows + 1
+        against_close = panel.quotes.fill_table(rows, fill) / panel.last_close[rows]
+        is_provisional = np.isnan(against_close)
+        prices = panel.last_adj_close[rows] * np.where(is_provisional, 1, against_close)
+    return [_Dealing(*each) for each in zip(rows.tolist(), prices, is_provisional, strict=True)]
 
 
 def _late_gains(
@@ -197,8 +209,10 @@ def _late_gains(
     gains = []
     for at in dealing.is_provisional[stocks].nonzero()[0].tolist():
         amount = sold.item(at)
+        if math.isnan(amount):  # the stock had no price at entry
+            continue
         for move in panel.quotes.late_moves(dealing.row, stocks.item(at), fill):
-            if move.row > last or not amount:
+            if move.row > last:
                 break
             gains.append(LateGain(move.row - first, at, amount * (move.multiple - 1)))
             amount *= move.multiple
