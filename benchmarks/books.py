@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cache, partial
 
 import backtrader as bt
+import numpy as np
 import pandas as pd
 
 from benchmarks.baselines.array_backtesters import bt_book, vectorbt_book
@@ -58,6 +59,23 @@ def one_book() -> list[Ratio]:
     return [Ratio(work, name, ours, seconds, target, note) for name, seconds, target in baselines]
 
 
+def daily_book() -> list[Ratio]:
+    """Fifty of 300 stocks, by a score that drifts, chosen anew on each of 1,700 sessions."""
+    panel, rng = simulate_market(300, "2014-01-01", "2020-07-08", seed=1), np.random.default_rng(0)
+    drift, signals = rng.normal(size=len(panel.symbols)), []
+    for row, day in enumerate(panel.dates[:-1]):
+        stocks = np.flatnonzero(panel.traded[row])
+        drift = 0.98 * drift + 0.2 * rng.normal(size=len(drift))
+        is_best = drift[stocks] >= np.sort(drift[stocks])[-50]
+        signals.append(Signal.from_returns(day, panel.symbols[stocks], np.zeros(len(stocks), np.int64), 1.0 * is_best))
+    settings = TradingSettings(market="csi300", thresholds=(THRESHOLD,), books=("buy",))
+    ours = best_of(lambda: run_backtest(replace(panel), signals, settings))
+    weights = weight_table(panel, signals)
+    closes = pd.DataFrame(panel.adj_close, panel.dates, panel.symbols).ffill().bfill()
+    work = "One book of 50 stocks, 1,700 daily baskets, all rules on"
+    return [Ratio(work, "bt", ours, best_of(lambda: bt_book(closes, weights), 1), 2)]
+
+
 def own_cerebro() -> list[Ratio]:
     panel, signals = five_years(60)
     bars = total_return_bars(panel)
@@ -77,4 +95,4 @@ def own_cerebro() -> list[Ratio]:
 
 
 def measure() -> list[Ratio]:
-    return one_book() + own_cerebro()
+    return one_book() + daily_book() + own_cerebro()

@@ -6,17 +6,19 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from clusterpick.app import paper_init, paper_run
 from clusterpick.feeds import load_panel, quotes, screening
 from clusterpick.feeds import panel as panel_module
 from clusterpick.signals import Signal
-from clusterpick.strategies import BasketBroker, TradingSettings, run_backtest, run_book
+from clusterpick.strategies import TradingSettings, run_backtest
 from tests.kit.blemishes import FIRST_SIGNAL, HOLD, SESSIONS, STOCKS, WAYS, Blemished
+from tests.kit.paper import history
 
 CASH = 1e7
 # A gap or a wrong bar delays a fill by up to three sessions, in which a quarter of the book moves by about 2%.
 BOUND = 0.015
-# Fed day by day, an account takes as cash the dividends that a finished file has folded in, and sizes on misprints.
-DAY_BY_DAY_BOUND = 0.003
+# Fed day by day, an account takes as cash the dividends that a finished file has folded in.
+DAY_BY_DAY_BOUND = 0.002
 
 
 def signals_of(market, seed):
@@ -33,14 +35,20 @@ def growth(panel, signals, **options):
     return (1 + run_backtest(panel, signals, settings).returns).prod()
 
 
-def fed_day_by_day(market, way, signals):
-    state = None
-    for evening in range(FIRST_SIGNAL, SESSIONS):
+def day_by_day_and_whole(market, way, folder):
+    """The returns of a paper account that got a new file each evening, and of a backtest on the last file."""
+    options = {"start": "2021-04-01", "model": "none", "train": "2w", "observe": "1w", "thresholds": 0.0, "cash": CASH}
+    evenings = np.flatnonzero((market.dates >= "2021-03-31") & (market.dates <= "2021-05-05"))
+    market.misprint[market.dates.isin(pd.to_datetime(["2021-03-31", "2021-04-30", "2021-05-05"]))] = (
+        1  # never put right
+    )
+    paper_init(folder, **options)
+    for evening in evenings:
         panel = load_panel(market.export(way, evening))
-        broker = BasketBroker(panel, cash=CASH, state=state)
-        run_book(broker, panel.dates[-1:], signals=signals, threshold=0.01)
-        state = broker.state()
-    return state.value / CASH
+        paper_run(folder, panel.dates[-1], prices=panel)
+    signals, paper = history(folder, panel)
+    whole = run_backtest(panel, signals, TradingSettings(thresholds=0.0, books="buy", cash=CASH))
+    return [(1 + result.returns).prod().tolist() for result in (paper, whole)]
 
 
 @pytest.mark.parametrize("way", WAYS)
@@ -54,11 +62,9 @@ def test_the_backtest_ends_where_the_clean_one_does(way):
 
 
 @pytest.mark.parametrize(("seed", "way"), list(enumerate(WAYS)))
-def test_an_account_fed_day_by_day_ends_where_the_backtest_does(seed, way):
-    market = Blemished.of(seed)
-    signals = signals_of(market, seed)
-    right = growth(load_panel(market.export(way)), signals)["buy_0.01"]
-    assert fed_day_by_day(market, way, signals) == pytest.approx(right, abs=DAY_BY_DAY_BOUND)
+def test_an_account_fed_day_by_day_ends_where_the_backtest_does(seed, way, tmp_path):
+    paper, whole = day_by_day_and_whole(Blemished.of(seed), way, tmp_path / "account")
+    assert paper == pytest.approx(whole, abs=DAY_BY_DAY_BOUND)
 
 
 def assert_nothing_comes_from_later(panel, signals):
