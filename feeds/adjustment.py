@@ -7,8 +7,7 @@ from ..support.errors import InputError
 from .action_columns import apply_action_columns
 from .factors import from_factor, restore_scaled_prices
 from .findings import Finding, some_of
-from .grid import Grid
-from .grid import previous as previous
+from .grid import Grid, previous
 from .panel import carry_forward
 
 _SOURCES = ("factor", "return_factor", "previous_close", "split_divisor")  # after an adjusted close, the best first

@@ -8,9 +8,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..support.arrays import Flags
-from .adjustment import previous
 from .findings import Finding, some_of
-from .grid import Grid
+from .grid import Grid, previous
 from .markets.record import LONGEST_HOLIDAY
 from .screening import is_jump, jump_floors
 from .splits import name_split

@@ -69,7 +69,7 @@ class Tape:
 
     def idle(self, first: int, last: int, stocks: Integers) -> Integers:
         """(sessions, stocks): how long the stocks have gone without a trade, at each close from `first` to `last`."""
-        idle = self.quotes.idle[first : last + 1].take(stocks, 1)
+        idle = self.quotes.idle[first : last + 1].take(stocks, 1).astype(np.int64)
         if self._handover is None:
             return idle
         sessions_since = np.arange(first, last + 1)[:, None] - self._handover.row
