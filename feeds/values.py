@@ -125,7 +125,8 @@ def _unstacked(index: pd.MultiIndex, values: Floats) -> pd.DataFrame | None:
     given.put(cells, True)
     if np.count_nonzero(given) < len(cells):
         return None
-    return pd.DataFrame(wide, days, symbols, copy=False).loc[given.any(axis=1), given.any(axis=0)]
+    used_days, used_symbols = np.flatnonzero(given.any(axis=1)), np.flatnonzero(given.any(axis=0))
+    return pd.DataFrame(wide, days, symbols, copy=False).iloc[used_days, used_symbols]
 
 
 def _dated_table(source: Source, what: str) -> Table:

@@ -98,6 +98,13 @@ def test_symbols_stay_text_and_an_export_reads_back_the_same(tmp_path, check):
     pd.testing.assert_frame_equal(check(tmp_path / "out" / "read.csv", export=tmp_path / "again.csv")[2], bars)
 
 
+def test_it_shows_what_each_column_was_taken_for(tmp_path, check):
+    prices = written(tmp_path, "Tag,SERIES,Kurs,Notiz\n2020-01-02,EQ,10,x\n2020-01-02,N1,99,y\n")
+    status, said, bars = check(prices, "--columns", "date=Tag,close=Kurs", "--where", "SERIES=EQ", "--adjusted", "yes")
+    assert (status, list(bars["close"])) == (0, [10])
+    assert "Tag as date, SERIES as series, Kurs as close; not used: Notiz" in " ".join(said.split())
+
+
 def test_an_export_never_replaces_the_prices(tmp_path, check):
     prices = written(tmp_path, "date,close,remark\n2020-01-02,100,mine\n")
     for source in (prices, tmp_path):
