@@ -54,6 +54,12 @@ class ClockFeed(ArrayFeed):
     def columns(self) -> dict[str, Floats]:
         return {"datetime": day_numbers(pd.DatetimeIndex(self.p.dataname)).astype(np.float64)}
 
+    def _tick_fill(self, force: bool = False) -> None:
+        """Backtrader would copy each line's value to a tick on every bar, and a clock has no values."""
+
+    def _tick_nullify(self) -> None:
+        """There are no ticks to clear."""
+
 
 class PanelFeed(ArrayFeed):
     """One stock of a panel: ``PanelFeed(dataname=panel, name=symbol)``. A session without a bar is left out.

@@ -91,7 +91,9 @@ class BasketBroker(WithoutStockSetters, bt.BrokerBase):  # type: ignore[misc]
         """Trade `basket` from the next session. What cannot fill is tried again, until the next basket replaces it."""
         account = self.account
         symbols = account.tape.panel.symbols
-        changes = np.bincount(locate(symbols, basket.symbols), basket.shares, len(symbols)).astype(np.float64)
+        changes = np.asarray(basket.shares, np.float64)
+        if basket.symbols is not symbols:
+            changes = np.bincount(locate(symbols, basket.symbols), changes, len(symbols)).astype(np.float64)
         unusable = (changes != 0) & ~np.isfinite(changes * account.tape.price[account.row])
         if np.count_nonzero(unusable):
             raise InputError(f"The basket's order for {symbols[unusable][0]} needs a finite size and an earlier price.")

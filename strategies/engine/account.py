@@ -44,7 +44,7 @@ class Account:
     def __init__(self, tape: Tape, row: int, balances: Balances, treat: Treatment = lambda action: action) -> None:
         self.journal = Journal()
         self._treat = treat
-        self._cash, self._shares = balances.cash, balances.shares.copy()
+        self._cash, self._shares = float(balances.cash), balances.shares.copy()
         self._orders = OpenOrders(balances.orders.copy(), balances.waiting.copy())
         self._rebalanced, self._margin_called = balances.rebalanced, balances.margin_called
         self._traded_today = self._costs_today = 0.0
@@ -191,7 +191,8 @@ class Account:
     def _apply_corporate_actions(self, row: int) -> None:
         for action in self._actions(row, row, np.logical_or(self._shares, self._orders.shares)):
             self._book(self._entries(action, self._shares.item(action.stock)))
-            self._orders.split(action.stock, action.ratio, self._shares.item(action.stock))
+            if action.ratio != 1:
+                self._orders.split(action.stock, action.ratio, self._shares.item(action.stock))
 
     def _try(self, row: int, stocks: Integers) -> bool:
         """Try the open orders of `stocks`, and say whether that reduced any position."""
@@ -227,14 +228,16 @@ class Account:
     def _project(self, last: int) -> Stretch:
         """The closes from the open session to row `last`, with the corporate actions in between."""
         first, held = self._row + 1, self._shares.nonzero()[0]
+        if last == first:
+            return Stretch.of(self._tape, first, held, self._shares[held][None], np.array([self._cash]), [])
         shares = self._shares[held][None].repeat(last + 1 - first, 0)
         paid, entries = np.zeros(len(shares)), []
-        for action in self._actions(first + 1, last, self._shares != 0) if last > first else ():
-            position = shares[action.row - first :, held.searchsorted(action.stock)]
-            for entry in self._entries(action, position.item(0)):
+        for action in self._actions(first + 1, last, self._shares != 0):
+            session, position = action.row - first, int(held.searchsorted(action.stock))
+            for entry in self._entries(action, shares.item(session, position)):
                 if entry.shares:
-                    position += entry.shares
-                paid[action.row - first] += entry.cash
+                    shares[session:, position] += entry.shares
+                paid[session] += entry.cash
                 entries.append(entry)
         return Stretch.of(self._tape, first, held, shares, self._cash + paid.cumsum(), entries)
 
