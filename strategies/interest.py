@@ -36,9 +36,13 @@ def check_rates_cover(settings: TradingSettings, first: pd.Timestamp) -> None:
     if isinstance(settings.risk_free, Path):
         begins = _dated_rates(settings.risk_free).index[0]
         if begins > first + LONGEST_HOLIDAY:
-            log.warning(
-                "The rates in %s begin on %s. Until then, cash earns nothing.", settings.risk_free, begins.date()
-            )
+            _warn_once(f"The rates in {settings.risk_free} begin on {begins:%Y-%m-%d}. Until then, cash earns nothing.")
+
+
+@lru_cache(maxsize=1)
+def _warn_once(message: str) -> None:
+    """Each book of a run would say the same."""
+    log.warning(message)
 
 
 def _dated_rates(path: Path) -> pd.Series:

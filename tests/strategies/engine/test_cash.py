@@ -117,3 +117,10 @@ def test_fills_made_elsewhere_come_off_the_open_orders():
     assert broker.account.shares.tolist() == [30, 60]
     assert broker.account.open_orders().tolist() == [ordered[0] - 30, 0]
     assert broker.getvalue() == 1000 - 90 - 220 - 600 - 3 + 900
+
+
+def test_rates_that_begin_late_are_mentioned_once(tmp_path, caplog):
+    (tmp_path / "rates.csv").write_text("date,rate\n2021-04-01,0.02\n")
+    panel = market({"A": [10] * 30})
+    run_backtest(panel, [picks(panel, 0)], TradingSettings(thresholds=0.5, risk_free=tmp_path / "rates.csv"))
+    assert sum("begin on 2021-04-01" in message for message in caplog.messages) == 1
