@@ -86,11 +86,6 @@ def cap_weights(weights: Floats, cap: float) -> Floats:
     return _cap_side(np.maximum(weights, 0), cap) - _cap_side(np.maximum(-weights, 0), cap)
 
 
-def book_name(book: str, threshold: float) -> str:
-    """The book's column in ``returns.csv``, such as ``buy_0.06``."""
-    return f"{book}_{np.format_float_positional(threshold, trim='-')}"
-
-
 def _share_out(pool: Flags, sizes: Floats | None) -> Floats:
     if sizes is not None and (total := sizes[pool].sum()) > 0:
         return np.where(pool, sizes / total, 0.0)

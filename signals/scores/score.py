@@ -3,12 +3,15 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 
 from ...feeds.panel import Panel
 from ...support.arrays import Floats, Integers
+
+_WITHOUT_HINDSIGHT: WeakKeyDictionary[Panel, Panel] = WeakKeyDictionary()  # made once, and freed with its original
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,9 +37,16 @@ class History:
 
     @cached_property
     def panel(self) -> Panel:
-        """Every stock's bars up to the close."""
-        # Some of the audit's findings, such as a short history, are about all the years at once.
-        return replace(self._whole.take(slice(self.row + 1)), findings=self._whole.findings.iloc[:0])
+        """Every stock's bars up to the close. Each stock's `adj_close` begins at its first close."""
+        if self._whole not in _WITHOUT_HINDSIGHT:
+            _WITHOUT_HINDSIGHT[self._whole] = _without_hindsight(self._whole)
+        panel = _WITHOUT_HINDSIGHT[self._whole].take(slice(self.row + 1))
+        if panel.delisting_return is None or np.isnan(panel.delisting_return[-1]).all():
+            return panel
+        # It stands on a stock's last bar, but comes after it.
+        known = panel.delisting_return.copy()
+        known[-1] = np.nan
+        return replace(panel, delisting_return=known)
 
     def bars(self, field: str) -> Floats:
         """(sessions, eligible stocks): a field of the panel, such as ``volume``, over the window."""
@@ -55,6 +65,19 @@ class History:
             returns: Floats = prices[1:] / prices[:-1] - 1
         returns[np.isnan(self.bars("close"))] = np.nan
         return returns
+
+
+def _without_hindsight(panel: Panel) -> Panel:
+    """`panel` without what its early rows tell of later ones.
+
+    Vendors adjust closes backwards, so a low adjusted close gives away the splits and dividends to come. And some of
+    the audit's findings, such as a short history, are about all the years at once.
+    """
+    first_bars = np.isnan(panel.close).argmin(axis=0), np.arange(len(panel.symbols))
+    adj_close = panel.adj_close * (panel.close[first_bars] / panel.adj_close[first_bars])
+    known = replace(panel, adj_close=adj_close, findings=panel.findings.iloc[:0])
+    _ = known.screened  # worked out now, so that every signal's part of the panel shares it
+    return known
 
 
 class Score(ABC):

@@ -208,3 +208,16 @@ def test_clusters_are_named_by_their_centre_and_main_sector():
     table = name_clusters([made, replace(made, as_of=DAYS[1], centrality=None)], sectors)
     assert table["name"].tolist() == ["C (Oil)", "B (Food)", "F", "A (Oil)", "B (Food)", "F"]
     assert table["size"].tolist() == [3, 2, 1] * 2
+
+
+def test_a_function_cannot_read_later_splits_or_delistings_from_its_panel():
+    # A's closes were adjusted backwards for a 4-for-1 split after the last day, and B is lost after the signal.
+    lost = np.full(CLOSES.shape, np.nan)
+    lost[DAYS.get_loc("2020-05-29"), 1] = -1
+    panel = replace(PANEL, adj_close=PANEL.adj_close / [4, 1, 1, 1, 1, 1, 1, 1], delisting_return=lost)
+
+    def cheap_and_doomed(seen):
+        return seen.wide("adj_close").iloc[-1] + seen.wide("delisting_return").iloc[-1].fillna(0)
+
+    made = signal_as_of(panel, "2020-05-31", SignalSettings(**PLAIN, score=cheap_and_doomed))
+    assert made.value == pytest.approx(CLOSES.loc["2020-05-29"].to_numpy())
