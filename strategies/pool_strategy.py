@@ -11,9 +11,10 @@ import pandas as pd
 from ..feeds.feed_reader import FeedReader
 from ..signals.books.allocator import Allocator
 from ..signals.books.book import Holdings
-from ..signals.books.catalogue import make_books, on_books_dates
+from ..signals.books.catalogue import check_pool_sizes, make_books, on_books_dates
 from ..signals.books.target import Target
 from ..signals.ranking import Signal
+from ..signals.selection import POOL_BOOKS
 from ..signals.settings import SignalSettings
 from ..support.errors import InputError
 from .basket import Roster, TakesBaskets, size_basket
@@ -68,7 +69,7 @@ class PoolStrategy(bt.Strategy):  # type: ignore[misc]
 
     def __init__(self, **unknown: Any) -> None:
         self._refuse_misuse(unknown)
-        self._exclude = SignalSettings(exclude=self.p.exclude).exclude if self.p.exclude else ()
+        self._exclude = SignalSettings(exclude=self.p.exclude).exclude if self.p.exclude is not None else ()
         learns = self.p.signals is None
         # With ready signals the stocks need no feeds, so an excluded one is left out of the signals instead.
         self._feeds = FeedReader(self.datas, self._exclude if learns else (), skip_benchmarks=learns)
@@ -136,6 +137,17 @@ class PoolStrategy(bt.Strategy):  # type: ignore[misc]
                 "shorten train.",
                 stacklevel=1,
             )
+        if self._feeds.feeds and self.traded_signals:  # backtests and paper accounts have no feeds, and check earlier
+            self._warn_of_poor_signals()
+
+    def _warn_of_poor_signals(self) -> None:
+        """What a backtest refuses before it trades is known here only at the end, when an error would lose the run."""
+        try:
+            if isinstance(self._source, LearntSignals):
+                self._source.check(self.traded_signals)
+            check_pool_sizes([self._allocator.book], self.traded_signals)
+        except InputError as error:
+            warnings.warn(str(error), stacklevel=1)
 
     def _refuse_misuse(self, unknown: dict[str, Any]) -> None:
         if unknown:
@@ -170,6 +182,8 @@ class PoolStrategy(bt.Strategy):  # type: ignore[misc]
         return settings.for_prices(self._feeds.symbols)
 
     def _make_allocator(self) -> Allocator:
+        if not self._settings.fills_pools and (unused := [*self._given(("threshold", "top"))]):
+            raise InputError(f"PoolStrategy's book has no pools, so {unused[0]} has no use. Leave it out.")
         settings = self._settings.for_score(self._source.ranks_returns)
         if self.p.threshold is None and not settings.top:
             settings = settings.model_copy(update={"thresholds": (DEFAULT_THRESHOLD,)})
@@ -190,14 +204,17 @@ class PoolStrategy(bt.Strategy):  # type: ignore[misc]
             raise InputError("PoolStrategy has nothing to learn from. Add a feed for each stock, or give it signals.")
         preloaded = bool(self.cerebro._dopreload)
         settings = on_books_dates(SignalSettings(**options), self._settings.books)
+        if "epochs" in options and "epochs" not in settings.method.takes:
+            raise InputError(f"The model {settings.method} is no network, so epochs has no use. Leave it out.")
         return LearntSignals(self._feeds, settings, market, start, preloaded, self.p.sectors, self.p.cache)
 
 
 def book_parameters(settings: TradingSettings) -> dict[str, Any]:
     """The parameters with which `PoolStrategy` trades the first book of `settings`, at its first threshold or top."""
     parameters = {name: getattr(settings, name) for name in _BOOK_PARAMETERS}
-    if not settings.fills_pools or settings.books[0] == "neutral":
-        parameters |= {"per_cluster": None, "buffer": None, "weights": None}
+    parameters["book"] = settings.books[0]
+    if settings.books[0] not in POOL_BOOKS:
+        return parameters | dict.fromkeys(("per_cluster", "buffer", "weights", "top", "threshold"))
     top = settings.top[0] if settings.top else None
     threshold = settings.thresholds[0] if settings.thresholds and not top else None
-    return {**parameters, "book": settings.books[0], "top": top, "threshold": threshold}
+    return parameters | {"top": top, "threshold": threshold}

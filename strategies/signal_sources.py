@@ -4,7 +4,7 @@ A source says when a signal is due and then gives the latest one, so a strategy 
 """
 
 from collections import deque
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -18,6 +18,8 @@ from ..feeds.panel import Panel
 from ..signals.cache import FitCache
 from ..signals.ranking import Signal, listed_signals
 from ..signals.schedule import DAY, Rebalance, earliest_start, schedule
+from ..signals.score_checks import check_signals
+from ..signals.scores.catalogue import open_score
 from ..signals.settings import SignalSettings
 from ..signals.universe import is_excluded
 from ..signals.walk_forward import next_signal
@@ -104,6 +106,11 @@ class LearntSignals:
         if refit is not None:
             self._fitted = signal = self._signal(panel, refit)
         return signal if refit is due[-1] else self._signal(panel, due[-1])
+
+    def check(self, signals: Sequence[Signal]) -> None:
+        """Make the checks of `make_signals` on the `signals` that were taken."""
+        assert self._history is not None
+        check_signals(signals, self._settings, open_score(self._settings, self._history), self._history.symbols)
 
     def _signal(self, panel: Panel, rebalance: Rebalance) -> Signal:
         return next_signal(panel, rebalance, self._settings, self._fitted, cache=self._cache)
