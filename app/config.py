@@ -26,11 +26,13 @@ _REPLACES = {
 }
 
 
-def read_config(path: Path, wanted: type[Options], known: Collection[str], typed: Mapping[str, Any]) -> dict[str, Any]:
+def read_config(
+    path: Path, wanted: type[Options], known: Collection[str], typed: Mapping[str, Any], unused: Collection[str] = ()
+) -> dict[str, Any]:
     """The values of `wanted` in a TOML file, with the `typed` ones over them.
 
-    Paths count from the file's own folder. Keys that are `known` to other commands are passed over, so one file serves
-    them all.
+    Paths count from the file's own folder. Keys that are `known` to other commands, or are `unused` by this one, are
+    passed over, so one file serves them all.
     """
     replaced = {other for name in typed for other in _REPLACES.get(name, ())}
     values = {}
@@ -40,12 +42,12 @@ def read_config(path: Path, wanted: type[Options], known: Collection[str], typed
             raise InputError(
                 f"--config {path} sets {key!r}, which is not a setting. Check its spelling against --help."
             )
-        if name not in wanted.model_fields or name in typed or name in replaced:
+        if name not in wanted.model_fields or name in typed or name in replaced or name in unused:
             continue
         if FROM_PYTHON in str(value):
             raise InputError(
                 f"--config {path} cannot repeat its run alone, since {name} was passed from Python and not saved. "
-                f"Type {flag(name)} as well, with a file in place of a table, or run it again from Python."
+                f"Type {flag(name)} as well, with a file or a built-in name, or run it again from Python."
             )
         if name == "grid" and isinstance(value, dict):
             value = {axis: tried for axis, tried in value.items() if axis not in replaced}

@@ -11,7 +11,7 @@ from pydantic.fields import FieldInfo
 from ..support.options import Options, flag, names_by_group
 from .config import read_config
 from .settings import holds_path
-from .unused import NEVER_USED, check_all_used
+from .unused import NEVER_USED, check_all_used, never_read
 
 
 def with_options(command: Callable[..., None], name: str, known: Collection[str]) -> Callable[..., None]:
@@ -30,7 +30,7 @@ def with_options(command: Callable[..., None], name: str, known: Collection[str]
     def run(config: Path | None, **given: Any) -> None:
         arguments = {parameter.name: given.pop(parameter.name) for parameter in own}
         typed = {option: value for option, value in given.items() if value is not None}
-        values = read_config(config, wanted, known, typed) if config else typed
+        values = read_config(config, wanted, known, typed, never_read(name)) if config else typed
         if takes_changes:
             command(changes=values, **arguments)
             return

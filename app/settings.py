@@ -8,6 +8,7 @@ from typing import Annotated, Any, TypeVar
 import tomli_w
 from pydantic import BeforeValidator, Field
 
+from ..models.catalogue import MODELS
 from ..signals.settings import FROM_PYTHON
 from ..support.folders import usable_destination
 from ..support.options import Options
@@ -70,4 +71,14 @@ def repeatable(settings: Options) -> dict[str, Any]:
 
 def config_text(settings: Options) -> str:
     """A ``config.toml`` that repeats the run."""
-    return tomli_w.dumps(repeatable(settings))
+    values = repeatable(settings)
+    if "model" in values:
+        values["model"] = _saved_model(values["model"])
+    if "models" in values:
+        values["models"] = [_saved_model(name) for name in values["models"]]
+    return tomli_w.dumps(values)
+
+
+def _saved_model(name: str) -> str:
+    """A user's own model cannot be saved, so its name is marked."""
+    return name if name in MODELS else f"{FROM_PYTHON}{name}"

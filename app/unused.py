@@ -4,7 +4,8 @@ Commands go by the names of their Python functions. Options that only say where 
 ``--jobs``, ``--cache`` and ``--device``, are always taken.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from ..models.catalogue import MODELS, find_model
@@ -12,11 +13,12 @@ from ..signals.settings import FROM_PYTHON, SCORE_NAMES
 from ..support.errors import InputError
 from ..support.options import Options, flag
 
-Unused = tuple[tuple[str, ...], str]  # some options, and why they would have no effect
+Unused = tuple[Sequence[str], str]  # some options, and why they would have no effect
 
 _SCHEDULE = ("hold", "refit", "rebalance_on")
 _SCORING = ("score", "max_age", "skip", "ranked", "peers")
 _PUBLISHED_INDEX = ("index", "index_column")
+_NOTHING_TO_READ = ("None", f"{FROM_PYTHON}Panel")  # as `prices`: the download store, or a ready panel
 
 # The settings that a command inherits with the rest of their group and never reads. Its help leaves them out.
 NEVER_USED = {
@@ -25,6 +27,11 @@ NEVER_USED = {
     "compare": (*_SCORING, *_PUBLISHED_INDEX),
     "sweep": _PUBLISHED_INDEX,
 }
+
+
+def never_read(command: str) -> list[str]:
+    """Those of `NEVER_USED` that cannot matter. An index still does if it must be kept out of the stocks."""
+    return [name for name in NEVER_USED.get(command, ()) if name not in _PUBLISHED_INDEX]
 
 
 def check_all_used(command: str, settings: Options, typed: Mapping[str, Any]) -> None:
@@ -36,7 +43,7 @@ def check_all_used(command: str, settings: Options, typed: Mapping[str, Any]) ->
 
 
 def _unused(command: str, settings: Any) -> Iterator[Unused]:
-    yield NEVER_USED.get(command, ()), f"{command} does not use it"
+    yield never_read(command), f"{command} does not use it"
     if hasattr(settings, "prices"):
         yield from _unused_for_data(command, settings)
     if hasattr(settings, "epochs"):
@@ -48,10 +55,9 @@ def _unused(command: str, settings: Any) -> Iterator[Unused]:
 def _unused_for_data(command: str, settings: Any) -> Iterator[Unused]:
     if settings.prices is not None:
         yield ("store",), "the prices come from --prices, not from the download store"
-    if settings.index is None:
-        yield ("index_column",), "it chooses a column of --index, and none was given"
+    yield from _unused_for_index(command, settings)
     # Each run of a paper account may be given its own prices.
-    if command.startswith("paper") or str(settings.prices) not in ("None", f"{FROM_PYTHON}Panel"):
+    if command.startswith("paper") or str(settings.prices) not in _NOTHING_TO_READ:
         return
     reason = "it says how to read a file or table of prices, and there is none to read"
     yield ("columns", "adjusted", "volume_unit"), reason
@@ -63,10 +69,26 @@ def _unused_for_data(command: str, settings: Any) -> Iterator[Unused]:
         yield ("date_order", "decimal", "duplicates"), reason
 
 
+def _unused_for_index(command: str, settings: Any) -> Iterator[Unused]:
+    """Even where no index is shown, naming its file or column keeps it out of the stocks."""
+    is_shown = "index" not in NEVER_USED.get(command, ())
+    reads_prices = str(settings.prices) not in _NOTHING_TO_READ
+    if not is_shown and not (reads_prices and settings.index and _holds(settings.prices, settings.index)):
+        yield ("index",), f"{command} shows no index"
+    if not reads_prices and not (is_shown and settings.index):
+        yield ("index_column",), "there is no index to choose a column of"
+
+
+def _holds(folder: Path, file: Path) -> bool:
+    return file.expanduser().resolve().is_relative_to(folder.expanduser().resolve())
+
+
 def _unused_for_signals(command: str, settings: Any) -> Iterator[Unused]:
     models = (settings.models or list(MODELS)) if command == "compare" else _tried(settings, "model")
     if models and not any("epochs" in find_model(model).takes for model in models):
         yield ("epochs",), "it is for the networks, and this run trains none"
+    if command != "compare" and models and not any(find_model(model).inputs == "ratios" for model in models):
+        yield ("rebased",), "it is for the paper's models, and this run fits none"
     if command == "compare" and not (settings.start or settings.end):
         yield _SCHEDULE, "without --start or --end, compare has a single window"
     if getattr(settings, "rebalance_on", None):
@@ -74,10 +96,9 @@ def _unused_for_signals(command: str, settings: Any) -> Iterator[Unused]:
 
 
 def _unused_for_trading(command: str, settings: Any) -> Iterator[Unused]:
-    if command == "pools":
-        if settings.cash is None:
-            yield ("frictionless", "rules"), "pools orders no shares without --cash"
-    elif not settings.fills_pools and "books" not in getattr(settings, "grid", {}):
+    if command == "pools" and settings.cash is None:
+        yield ("frictionless", "rules"), "pools orders no shares without --cash"
+    if not settings.fills_pools and "books" not in getattr(settings, "grid", {}):
         yield ("thresholds", "top"), "none of these books has pools"
     if _tried(settings, "frictionless") == [True]:
         yield ("fill",), "--frictionless fills at the signal's close"

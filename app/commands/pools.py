@@ -127,9 +127,10 @@ def _run_and_write(settings: PoolsSettings, data: "Data", out: Path | None) -> _
     targets = first_targets(signal, settings)
     table = pool_table(signal, targets)
     shares = _shares_to_buy(panel, targets, settings, settings.cash) if settings.cash else None
-    for book in targets if shares is not None else ():
-        of_book = shares[shares["book"] == book.name].set_index("symbol")["shares"]  # type: ignore[index]
-        table[f"shares_{book.name}"] = of_book.reindex(signal.symbols, fill_value=0).to_numpy()
+    if shares is not None:
+        for book in targets:
+            of_book = shares[shares["book"] == book.name].set_index("symbol")["shares"]
+            table[f"shares_{book.name}"] = of_book.reindex(signal.symbols, fill_value=0).to_numpy()
     if out:
         left_out = Universe.at(panel, settings, rebalance_at(panel.dates, pd.Timestamp(day))).members_left_out(settings)
         write_pools(
@@ -156,7 +157,8 @@ def _shares_to_buy(
     from ...strategies.basket import shares_to_buy
     from ...strategies.engine.rules import MarketRules
 
-    prices, rules, day = pd.Series(panel.close[-1], panel.symbols), MarketRules.of(settings), panel.dates[-1].date()
+    prices = pd.Series(panel.last_close[-1], panel.symbols)  # a pick may have no bar today, as on its own holiday
+    rules, day = MarketRules.of(settings), panel.dates[-1].date()
     tables = {
         book.name: shares_to_buy(
             pd.Series(target.weights, target.symbols), prices, cash, rules, day, settings.max_weight

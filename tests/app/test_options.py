@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from sklearn.cluster import Birch
 
 from clusterpick import app
 from clusterpick.app import cli
@@ -42,6 +43,9 @@ def from_config(folder, text, wanted=BacktestSettings, **typed):
         ("backtest", {"volume_unit": "lots"}),
         ("backtest", {"date_order": "dmy"}),
         ("sweep", {"index": "index.csv"}),
+        ("sweep", {"prices": "prices", "index": "elsewhere/index.csv"}),
+        ("pools", {"books": "neutral", "top": 20}),
+        ("backtest", {"model": "ward", "rebased": True}),
     ],
 )
 def test_an_option_that_would_not_be_used_is_refused_before_any_work(command, options):
@@ -124,7 +128,35 @@ def test_a_run_on_tables_in_memory_is_not_repeated_on_other_data(tmp_path):
     assert pd.read_csv(tmp_path / "again/signals.csv")["score"].tolist() == pytest.approx(first["score"].tolist())
 
 
-@pytest.mark.parametrize("options", [{"score": len}, {"books": [len]}, {"grid": {"score": ["return", len]}}])
+@pytest.mark.parametrize(
+    "options", [{"score": len}, {"books": [len]}, {"model": Birch()}, {"grid": {"score": ["return", len]}}]
+)
 def test_other_objects_in_memory_are_refused_from_a_saved_config(tmp_path, options):
     with pytest.raises(InputError, match=f"{next(iter(options))} was passed from Python"):
         from_config(tmp_path, config_text(SweepSettings(**options)), SweepSettings)
+
+
+def test_naming_an_index_keeps_it_out_of_the_stocks_of_any_command(tmp_path):
+    closes = simulate_market(4, "2020-01-01", "2020-04-30", messy=False).wide("close").rename_axis("date")
+    stocks = list(closes)
+    closes.to_csv(tmp_path / "stocks.csv")
+    closes.mean(axis=1).rename("MYINDEX").to_csv(tmp_path / "mine.csv")
+    assert app.pools(prices=tmp_path, index=tmp_path / "mine.csv", **QUICK)["symbol"].tolist() == stocks
+    together = closes.assign(MYINDEX=closes.mean(axis=1))
+    assert app.pools(prices=together, index_column="MYINDEX", **QUICK)["symbol"].tolist() == stocks
+
+
+def test_a_config_files_score_does_not_stop_a_command_that_ranks_nothing(tmp_path):
+    simulate_market(6, "2020-01-01", "2020-04-30").to_frame().to_csv(tmp_path / "prices.csv", index=False)
+    config = "prices = 'prices.csv'\nscore = 'gone.csv'\nmodel = 'none'\ntrain = '1m'\nobserve = '1m'"
+    (tmp_path / "config.toml").write_text(config)
+    status, printed = run_command("peers", "--config", tmp_path / "config.toml", "--out", tmp_path / "peers")
+    assert status == 0, printed
+
+
+def test_a_pick_without_a_bar_today_is_sized_at_its_last_close(tmp_path):
+    closes = simulate_market(4, "2020-01-01", "2020-04-30", messy=False).wide("close").copy()
+    closes.iloc[-1, 0] = float("nan")
+    weights = pd.DataFrame({closes.columns[0]: [1.0]}, closes.index[-1:])
+    app.pools(prices=closes, books=weights, cash=1e6, frictionless=True, out=tmp_path, **QUICK)
+    assert pd.read_csv(tmp_path / "shares.csv")["shares"].tolist() == pytest.approx([1e6 / closes.iloc[-2, 0]])
