@@ -13,7 +13,7 @@ from benchmarks.markets import simulated_files
 from benchmarks.processes import Cost, run_command, run_process
 
 SIZES = (50, 500, 5000)
-PATIENCE = 60  # seconds, for a cell of Python
+PATIENCE = 30  # seconds, for a cell of Python
 MODELS = ("tcn", "ward", "kmeans", "spectral", "kshape", "dec")
 AS_OF, FIVE_YEARS = "2020-11-30", "2016-01-01"
 PYTHON_FEATURES = {
@@ -23,10 +23,16 @@ PYTHON_FEATURES = {
     "signals": "60 signals, fits aside",
     "books": "Ten books, 5 years",
     "statistics": "Statistics of those books",
-    "pages": "Their run folder and pages",
+    "table": "`backtest` of a daily table as the score, buffered top 10%",
+    "function": "`backtest` of a function as the score, `neutral`",
+    "weighted": "`backtest` with weighted peers, baskets not cached",
+    "pages": "The run folder and pages of ten books",
     "paper": "A paper day",
 }
-CEREBRO_FEATURES = {"stock": "A quarter, stock feeds and broker", "ours": "A quarter, our feeds and broker"}
+CEREBRO_FEATURES = {
+    "stock": "A quarter, stock feeds and broker",
+    "ours": "A quarter, our feeds and broker, buffered top 10% in tranches",
+}
 
 
 def measure_features(sizes: tuple[int, ...] = SIZES) -> pd.DataFrame:
@@ -46,15 +52,19 @@ def _measure_size(folder: Path, stocks: int) -> Iterator[tuple[str, str, Cost]]:
     cached = {**data, "cache": folder / "fits"}
     run = {**cached, "start": FIVE_YEARS, "refit": "12m", "out": folder / "run"}
     run_command("paper", "init", folder / "account", **cached, start="2020-12-01")
+    small = {"as_of": AS_OF, "cash": 30_000}
     commands = {
         "`--help`": lambda: run_command("--help"),
         "`data check`": lambda: run_command("data", "check", **data),
         "`pools`": lambda: run_command("pools", **cached, as_of=AS_OF, out=folder / "pools"),
+        "`pools --cash 30000`, fit cached": lambda: run_command("pools", **cached, **small, out=folder / "pools"),
+        "`peers`, every stock": lambda: run_command("peers", **cached, as_of=AS_OF, out=folder / "peers"),
         "`backtest`, 5 years, 5 fits": lambda: run_command("backtest", **run),
         "The same, fits cached": lambda: run_command("backtest", **run),
         "`report`": lambda: run_command("report", folder / "run"),
         "`paper run`, a rebalance, fit cached": lambda: run_command("paper", "run", folder / "account", as_of=AS_OF),
         "`paper run`, the next day": lambda: run_command("paper", "run", folder / "account", as_of="2020-12-01"),
+        "`paper deposit`": lambda: run_command("paper", "deposit", folder / "account", 5000),
     }
     yield from (("Command line", feature, command()) for feature, command in commands.items())
     yield (
@@ -81,6 +91,8 @@ def _prepare(name: str, folder: Path) -> Callable[[], object]:
     panel = feeds.load_panel(**files)
     if name in (*MODELS, "tcn-published"):
         return _prepare_fit(panel, name)
+    if ideas := _idea(panel, name):
+        return lambda: app.backtest(prices=panel, start=FIVE_YEARS, refit="12m", cache=folder / "fits", **ideas)
     settings, trading = signals.SignalSettings(refit="12m"), strategies.TradingSettings()
 
     def make_signals() -> list:
@@ -98,6 +110,15 @@ def _prepare(name: str, folder: Path) -> Callable[[], object]:
         return lambda: reports.study_run(panel, made, result, trading)
     run = reports.study_run(panel, made, result, trading)
     return lambda: reports.write_run(run, folder / "pages", config="")
+
+
+def _idea(panel, name: str) -> dict[str, object] | None:
+    """The options of one of the backtests from Python, or None for any other feature."""
+    if name == "table":
+        return {"score": panel.wide().pct_change(21), "buffer": 2}
+    if name == "function":
+        return {"score": lambda known: known.wide().tail(252).max() / known.wide().iloc[-1], "books": "neutral"}
+    return {"peers": "weighted", "books": "buy"} if name == "weighted" else None
 
 
 def _prepare_fit(panel, model: str) -> Callable[[], object]:
@@ -128,7 +149,8 @@ def _prepare_cerebro(panel, signals: list, *, stock: bool) -> Callable[[], objec
         cerebro = bt.Cerebro(stdstats=False)
         cerebro.adddata(ClockFeed(dataname=panel.dates))
         cerebro.setbroker(BasketBroker(panel))
-    cerebro.addstrategy(PoolStrategy, signals=signals)
+    portfolio = {} if stock else {"top": "10%", "buffer": 2, "tranches": 3}
+    cerebro.addstrategy(PoolStrategy, signals=signals, **portfolio)
     return cerebro.run
 
 

@@ -18,12 +18,12 @@ def total_return(history: History) -> Floats:
 def volatility(history: History) -> Floats:
     """The sample standard deviation of daily returns."""
     returns = history.daily_returns()
-    known = ~np.isnan(returns)
-    count = known.sum(axis=0)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        mean = returns.sum(axis=0, where=known) / count
-        squares = np.square(returns - mean).sum(axis=0, where=known)
-        return np.where(count > 1, np.sqrt(squares / (count - 1)), np.nan)
+    missing = np.isnan(returns)
+    count = len(returns) - missing.sum(axis=0)
+    returns[missing] = 0
+    deviations = returns - returns.sum(axis=0) / np.maximum(count, 1)
+    deviations[missing] = 0
+    return np.sqrt(np.square(deviations).sum(axis=0) / np.where(count > 1, count - 1, np.nan))
 
 
 def risk_adjusted(history: History) -> Floats:
