@@ -33,8 +33,8 @@ _FIGURES = ("verdict", "outcome", "sessions_per_year", "null_draws", "index_name
 
 def write_run(
     run: Run, out: Path | str, *, config: str = "", jobs: int | None = None, account: AccountReport | None = None
-) -> None:
-    """Make `out` a run folder, whole or not at all.
+) -> Path:
+    """Make `out` a run folder, whole or not at all, and return it; or one beside it, if a file in `out` is in use.
 
     `config` is the text of its ``config.toml``, and `jobs` limits the workers that draw the tear-sheets. With the
     `account` that made the run, the folder opens on that, and the overview is a second page.
@@ -43,14 +43,16 @@ def write_run(
     manifest["trading"] = run.settings.model_dump(mode="json", exclude_none=True)
     manifest["audit"] = audit_records(run.audit)
     with (
-        new_run_folder(Path(out), manifest) as draft,
-        _drawing(run, draft, _sheets_of(run, None), set(), jobs, account),
+        new_run_folder(Path(out), manifest) as new,
+        _drawing(run, new.draft, _sheets_of(run, None), set(), jobs, account),
     ):
         if account is not None:
-            write_account(account, draft)
-        write_text(draft / "config.toml", config)
+            write_account(account, new.draft)
+        write_text(new.draft / "config.toml", config)
         for name in table_names(Run):
-            write_csv(run.returns.reset_index() if name == "returns" else getattr(run, name), draft / table_path(name))
+            table = run.returns.reset_index() if name == "returns" else getattr(run, name)
+            write_csv(table, new.draft / table_path(name))
+    return new.folder
 
 
 def load_run(folder: Path | str) -> Run:

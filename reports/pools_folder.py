@@ -31,8 +31,8 @@ def write_pools(
     shares: pd.DataFrame | None,
     description: Description,
     config: str,
-) -> None:
-    """Make `out` the folder of `signal`, whole or not at all.
+) -> Path:
+    """Make `out` the folder of `signal`, as `write_run` does.
 
     `targets` holds each book's target by name, `table` is ``pools.csv``, and `config` the text of ``config.toml``.
     """
@@ -52,8 +52,9 @@ def write_pools(
     files = {"signals": tables.signals, "pools": table, "clusters": tables.clusters}
     files |= {"ineligible": ineligible, "audit": audit}
     files |= {name: rows for name, rows in (("elbow", elbow), ("shares", shares)) if rows is not None}
-    with new_run_folder(Path(out), description.to_manifest() | {"audit": audit_records(audit)}) as draft:
+    with new_run_folder(Path(out), description.to_manifest() | {"audit": audit_records(audit)}) as new:
         for name, rows in files.items():
-            write_csv(rows, draft / f"{name}.csv")
-        write_text(draft / "config.toml", config)
-        write_text(draft / "index.html", draw_pools(tables, signal.as_of, audit, shares))
+            write_csv(rows, new.draft / f"{name}.csv")
+        write_text(new.draft / "config.toml", config)
+        write_text(new.draft / "index.html", draw_pools(tables, signal.as_of, audit, shares))
+    return new.folder

@@ -49,16 +49,17 @@ _TEXT = (
 _DATES = ("as_of", "train_start", "train_end", "date", "start", "end")
 
 
-def write_study(study: Study, out: Path | str, *, config: str = "") -> None:
-    """Make `out` the folder of `study`, whole or not at all. `config` is the text of its ``config.toml``."""
+def write_study(study: Study, out: Path | str, *, config: str = "") -> Path:
+    """Make `out` the folder of `study`, as `write_run` does. `config` is the text of its ``config.toml``."""
     figures = {name: getattr(study, name) for name in _figure_types(type(study))}
     manifest = study.description.to_manifest() | figures
-    with new_run_folder(Path(out), manifest) as draft:
+    with new_run_folder(Path(out), manifest) as new:
         for name in table_names(type(study)):
-            write_csv(getattr(study, name), draft / f"{name}.csv")
+            write_csv(getattr(study, name), new.draft / f"{name}.csv")
         if config:
-            write_text(draft / "config.toml", config)
-        write_text(draft / "index.html", _PAGES[type(study)](study))
+            write_text(new.draft / "config.toml", config)
+        write_text(new.draft / "index.html", _PAGES[type(study)](study))
+    return new.folder
 
 
 def read_study(folder: Path | str) -> Study:

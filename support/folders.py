@@ -7,6 +7,7 @@ import os
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,16 @@ FORMAT_VERSION = 2
 MANIFEST = "run.json"
 
 log = logging.getLogger(__name__)
+
+
+@dataclass
+class NewRun:
+    """A run folder in the making."""
+
+    draft: Path
+    """The empty folder to fill."""
+    folder: Path
+    """Where the run is, once it is finished."""
 
 
 def read_manifest(folder: Path | str) -> dict[str, Any]:
@@ -52,21 +63,23 @@ def usable_destination(out: Path) -> Path:
 
 
 @contextmanager
-def new_run_folder(out: Path | str, facts: Mapping[str, Any]) -> Iterator[Path]:
-    """Yield an empty folder that becomes `out`, with `facts` in its manifest, if the block finishes.
+def new_run_folder(out: Path | str, facts: Mapping[str, Any]) -> Iterator[NewRun]:
+    """Yield a draft that becomes `out`, with `facts` in its manifest, if the block finishes.
 
     Files that the user added to an earlier run in `out` are kept. If that run cannot be moved away, it stays whole, the
     new one gets a name beside it, and a warning is logged.
     """
-    check_destination(Path(out))
-    out = Path(out).resolve()
-    with _draft_folder(out) as draft:
-        yield draft
+    out = Path(out)
+    check_destination(out)
+    with _draft_folder(out.resolve()) as draft:
+        new = NewRun(draft, out)
+        yield new
         _write_manifest(draft, {**facts, "clusterpick_format": FORMAT_VERSION}, _files(draft))
         try:
-            _swap_in(draft, out)
+            _swap_in(draft, out.resolve())
         except PermissionError:  # Windows moves no folder while a file in it is open
-            draft.rename(_turn_aside(out, f"A file in {out} is open in another program"))
+            new.folder = _turn_aside(out.resolve(), f"A file in {out} is open in another program")
+            draft.rename(new.folder)
 
 
 @contextmanager

@@ -51,7 +51,7 @@ def peers(symbols: str | Sequence[str] = (), *, settings: PeersSettings, data: "
         given.
     """
     named = [symbols] if isinstance(symbols, str) else symbols
-    return _run_and_write(named, settings, data, settings.out and settings.destination("peers"))
+    return _run_and_write(named, settings, data, settings.out and settings.destination("peers"))[0]
 
 
 def command(
@@ -63,8 +63,8 @@ def command(
     from ..data import Data
     from ..description import show_labels
 
-    out = settings.destination("peers")
-    study = _run_and_write(symbols or (), settings, Data(settings, {}), out)
+    study, out = _run_and_write(symbols or (), settings, Data(settings, {}), settings.destination("peers"))
+    assert out is not None
     for symbol in study.growth["symbol"].unique():
         basket = basket_of(study, symbol)
         rest = basket["weight"].iloc[_PEERS_SHOWN:]
@@ -83,7 +83,9 @@ def _show(rows: "pd.DataFrame", columns: "Columns") -> None:
     show_table(rows[[]].assign(**{title: rows[name].map(show) for name, (title, show) in known.items()}))
 
 
-def _run_and_write(symbols: Sequence[str], settings: PeersSettings, data: "Data", out: Path | None) -> "Peers":
+def _run_and_write(
+    symbols: Sequence[str], settings: PeersSettings, data: "Data", out: Path | None
+) -> "tuple[Peers, Path | None]":
     from ...reports.studies.peers import study_peers
     from ...reports.study_folder import write_study
     from ...signals.cache import open_cache
@@ -102,8 +104,8 @@ def _run_and_write(symbols: Sequence[str], settings: PeersSettings, data: "Data"
         start, cache = _first_date(settings, named), open_cache(settings.cache)
         study = study_peers(panel, named, settings, as_of, description, start=start, cache=cache, jobs=settings.jobs)
     if out:
-        write_study(study, out, config=config_text(settings))
-    return study
+        out = write_study(study, out, config=config_text(settings))
+    return study, out
 
 
 def _first_date(settings: PeersSettings, named: Sequence[str]) -> datetime.date | None:

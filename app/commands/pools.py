@@ -35,6 +35,7 @@ class _Outcome:
     table: "pd.DataFrame"
     shares: "pd.DataFrame | None"
     labels: dict[str, str]
+    folder: Path | None
 
 
 @with_keywords
@@ -58,13 +59,13 @@ def command(settings: PoolsSettings) -> None:
     from ..data import Data
     from ..description import show_labels
 
-    out = settings.destination("pools")
-    outcome = _run_and_write(settings, Data(settings, {}), out)
+    outcome = _run_and_write(settings, Data(settings, {}), settings.destination("pools"))
+    assert outcome.folder is not None
     narrowest = _show_pools(outcome.table)
     if outcome.shares is not None:
         _show_shares(outcome.shares, narrowest)
     show_labels(outcome.labels)
-    say(f"Wrote {out / 'signals.csv'}; open {out / 'index.html'}")
+    say(f"Wrote {outcome.folder / 'signals.csv'}; open {outcome.folder / 'index.html'}")
 
 
 def _show_pools(table: "pd.DataFrame") -> str:
@@ -133,7 +134,7 @@ def _run_and_write(settings: PoolsSettings, data: "Data", out: Path | None) -> _
             table[f"shares_{book.name}"] = of_book.reindex(signal.symbols, fill_value=0).to_numpy()
     if out:
         left_out = Universe.at(panel, settings, rebalance_at(panel.dates, pd.Timestamp(day))).members_left_out(settings)
-        write_pools(
+        out = write_pools(
             panel,
             signal,
             list(targets),
@@ -145,7 +146,7 @@ def _run_and_write(settings: PoolsSettings, data: "Data", out: Path | None) -> _
             ineligible=left_out.rename_axis("symbol").reset_index(),
             shares=shares,
         )
-    return _Outcome(table, shares, dict(description.labels))
+    return _Outcome(table, shares, dict(description.labels), out)
 
 
 def _shares_to_buy(

@@ -1,5 +1,6 @@
 """``clusterpick report``."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -35,7 +36,7 @@ def report(
     What the one folder holds, or the tables of the several runs.
     """
     if len(runs) > 1:
-        return _side_by_side(runs, out, books)
+        return _side_by_side(runs, out, books)[0]
     if not runs or not isinstance(runs[0], Path | str):
         raise InputError("report needs one run folder to draw again, or several runs to set side by side.")
     if out is not None:
@@ -51,8 +52,9 @@ def command(
 ) -> None:
     """Draw a finished run's pages again from its folder alone, or set several runs side by side."""
     if len(runs) > 1:
-        out = OutputSettings(out=out).destination("report")
-    report(*runs, out=out, books=books, jobs=jobs)
+        _, out = _side_by_side(runs, OutputSettings(out=out).destination("report"), books)
+    else:
+        report(*runs, out=out, books=books, jobs=jobs)
     say(f"Open {(out or runs[0]) / 'index.html'}")
 
 
@@ -72,7 +74,9 @@ def _redraw(folder: Path, books: str | None, jobs: int | None) -> "Run | Study":
     return read_study(folder)
 
 
-def _side_by_side(runs: "tuple[Path | str | Run, ...]", out: Path | str | None, books: str | None) -> "Study":
+def _side_by_side(
+    runs: "Sequence[Path | str | Run]", out: Path | str | None, books: str | None
+) -> "tuple[Study, Path | None]":
     from ...reports import compare_runs, write_study
 
     if books:
@@ -81,6 +85,4 @@ def _side_by_side(runs: "tuple[Path | str | Run, ...]", out: Path | str | None, 
     if out is not None and Path(out).resolve() in folders:
         raise InputError(f"--out {out} is one of the runs, and would be replaced. Name another folder.")
     tables = compare_runs(runs)
-    if out is not None:
-        write_study(tables, out)
-    return tables
+    return tables, None if out is None else write_study(tables, out)

@@ -41,7 +41,7 @@ def reproduce(settings: ReproduceSettings, data: "Data") -> "Reproduction":
 
     `prices`, `members` and `sectors` may be DataFrames, `prices` a `Panel`, and `index` a Series.
     """
-    return _run_and_write(settings, data, settings.out and settings.destination("reproduce"))
+    return _run_and_write(settings, data, settings.out and settings.destination("reproduce"))[0]
 
 
 def command(settings: ReproduceSettings) -> None:
@@ -53,8 +53,8 @@ def command(settings: ReproduceSettings) -> None:
     from ..data import Data
     from ..description import show_labels
 
-    out = settings.destination("reproduce")
-    reproduction = _run_and_write(settings, Data(settings, {}), out)
+    reproduction, out = _run_and_write(settings, Data(settings, {}), settings.destination("reproduce"))
+    assert out is not None
     for caption, table in headlines(reproduction).items():
         say(caption)
         show_table(table)
@@ -62,7 +62,7 @@ def command(settings: ReproduceSettings) -> None:
     say(f"{reproduction.verdict}\nOpen {out / 'index.html'}")
 
 
-def _run_and_write(settings: ReproduceSettings, data: "Data", out: Path | None) -> "Reproduction":
+def _run_and_write(settings: ReproduceSettings, data: "Data", out: Path | None) -> "tuple[Reproduction, Path | None]":
     from ...reports.studies.published import NETWORK, SIMULATION_END, SIMULATION_START, published_for
     from ...reports.studies.reproduce import reproduce_paper
     from ...reports.study_folder import write_study
@@ -90,5 +90,5 @@ def _run_and_write(settings: ReproduceSettings, data: "Data", out: Path | None) 
             description=describe_command("reproduce", panel, settings, fitting),
         )
     if out:
-        write_study(reproduction, out, config=config_text(settings))
-    return reproduction
+        out = write_study(reproduction, out, config=config_text(settings))
+    return reproduction, out

@@ -10,18 +10,21 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from clusterpick.feeds import simulate_market
 from clusterpick.support import InputError
 from clusterpick.support.files import atomic_path, draft_beside
 from clusterpick.support.folders import added_to_run_folder, new_run_folder, read_manifest, usable_destination
 from clusterpick.support.tables import read_csv, write_csv
+from tests.kit.command_line import run_command
 
 
 def write_run(out, fail=False, **files):
-    with new_run_folder(out, {"seed": 1}) as draft:
+    with new_run_folder(out, {"seed": 1}) as new:
         for name, text in files.items():
-            (draft / name).write_text(text)
+            (new.draft / name).write_text(text)
         if fail:
             raise KeyboardInterrupt
+    return new.folder
 
 
 def content(folder):
@@ -129,7 +132,7 @@ def test_a_table_that_is_open_in_a_spreadsheet_turns_the_next_run_aside(tmp_path
 def test_a_table_that_is_opened_during_the_run_costs_neither_run(tmp_path, monkeypatch, caplog):
     write_run(tmp_path / "run", a="1")
     refuse_as_windows_does(monkeypatch, "rename", tmp_path / "run")
-    write_run(tmp_path / "run", a="2")
+    assert write_run(tmp_path / "run", a="2") == tmp_path / "run-2"
     write_run(tmp_path / "run", a="3")
     assert [content(tmp_path / name)["a"] for name in ("run", "run-2", "run-3")] == ["1", "2", "3"]
     assert str(tmp_path / "run-3") in caplog.text
@@ -177,3 +180,13 @@ def test_text_never_becomes_a_formula_and_reads_back_the_same(tmp_path_factory, 
     assert header == ["symbol", "'=return"]
     assert not any(symbol.startswith(("=", "+", "-", "@", "\t")) for symbol, _ in rows)
     assert read_csv(path).to_dict("list") == {"symbol": symbols, "=return": [-0.1] * len(symbols)}
+
+
+@pytest.mark.parametrize("command", ["pools", "peers"])
+def test_a_command_names_the_folder_that_it_really_wrote(tmp_path, monkeypatch, command):
+    write_run(tmp_path / "run", a="1")
+    refuse_as_windows_does(monkeypatch, "rename", tmp_path / "run")
+    simulate_market(6, "2020-01-01", "2020-04-30").to_frame().to_csv(tmp_path / "prices.csv", index=False)
+    quick = ["--model=none", "--train=1m", "--observe=1m", "--jobs=1"]
+    _, printed = run_command(command, "--prices", tmp_path / "prices.csv", *quick, "--out", tmp_path / "run")
+    assert str(tmp_path / "run-2" / "index.html") in printed
