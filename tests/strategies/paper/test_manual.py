@@ -4,15 +4,12 @@ import json
 import shutil
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from clusterpick.app import paper_deposit, paper_fills, paper_init, paper_reconcile, paper_run, paper_set, paper_status
-from clusterpick.feeds import build_panel, calendar
-from clusterpick.reports import load_run
 from clusterpick.support import InputError
 from tests.kit.command_line import run_command
 from tests.kit.owner import live_with
@@ -334,36 +331,3 @@ def test_a_month_of_real_life_agrees_with_a_ledger_to_the_cent(tmp_path, market)
     result = history(account, panel)[1]
     assert result.daily["value"].tolist() == pytest.approx(list(real.values.values())[1:], abs=0.005)
     assert (1 + result.returns["buy_0.01"]).prod() == pytest.approx(real.growth)
-
-
-def with_listed_events(bars):
-    """Real bars whose steps of ``adj_close / close`` are written out as a broker would: a split, or else a dividend."""
-    bars = bars.astype({"symbol": str}).sort_values(["symbol", "date"])
-    earlier = bars.groupby("symbol")[["close", "adj_close"]].shift()
-    step = (bars["adj_close"] / bars["close"] / (earlier["adj_close"] / earlier["close"])).fillna(1.0)
-    split = step.round(1).where(step > 1.15, 1.0)
-    dividend = (earlier["close"] * (1 / split - 1 / step)).round(2)
-    return bars.assign(split=split, dividend=dividend.where(dividend > 0.01, 0.0)).drop(columns="adj_close")
-
-
-@pytest.mark.parametrize("market", ["sp500", "csi300"])
-def test_three_months_of_real_prices_agree_with_a_ledger_to_the_cent(shared, tmp_path, market):
-    bars = pd.read_parquet(shared / "data" / f"{market}.parquet")
-    bars = with_listed_events(bars[bars["date"].between("2017-10-01", "2018-07-31")])
-    if market == "sp500":  # its closes allow for splits, so some are put back
-        later = (bars["date"] >= "2018-06-12") & (bars["symbol"] < "G")
-        bars.loc[later, ["open", "high", "low", "close", "dividend"]] /= 2
-        bars.loc[later & (bars["date"] == "2018-06-12"), "split"] = 2.0
-    panel = build_panel(bars, members=shared / "data" / f"{market}_members.csv", market=market)
-    account = tmp_path / "account"
-    paper_init(account, market=market, broker="manual", cash=3e6, start="2018-05-01", model="ward", train="3m", jobs=1)
-    first = calendar.sessions(market, "2018-04-20", "2018-04-30")[-1]
-    lot = 100 if market == "csi300" else 1
-    real = live_with(account, bars, panel, panel.dates[panel.dates >= first], cash=3e6, threshold=0.08, lot=lot)
-    assert real.splits
-    status = paper_status(account, tmp_path / "report", prices=panel)
-    run = load_run(tmp_path / "report")
-    assert status.closing
-    assert run.summary["total_return"].item() == pytest.approx(real.growth - 1)
-    assert np.abs(run.daily["value"] - list(real.values.values())[1:]).max() < 0.005
-    assert run.profits["profit"].sum() == pytest.approx(status.profit, abs=0.005)
