@@ -23,6 +23,7 @@ from .recorded_prices import PriceSource, known_symbols, load_prices, with_recor
 from .renames import current_symbols
 from .replay import replay, restatements_so_far
 from .steps import run_strategy
+from .stored_state import read_snapshot
 
 FILL_COLUMNS = ["date", "symbol", "side", "shares", "price", "fees"]
 Mode = Literal["add", "replace"] | None
@@ -69,7 +70,8 @@ def record_fills(
     marked = pd.Timestamp(state.session)
     first = min([*new["date"], *replaced["date"]])
     check_dates(account, new)
-    panel = _prices_for(account, prices, new, min(first, marked), marked)
+    check_dates(account, replaced.rename(columns={"origin": "where"}))
+    panel = _prices_for(account, prices, new, first, marked)
     restatements = restatements_so_far(account, broker, panel)
     check_prices(account, new, panel, restatements)
     with account.database.transaction():
@@ -155,8 +157,9 @@ def _prices_for(
     account: PaperAccount, prices: PriceSource, fills: pd.DataFrame, first: pd.Timestamp, marked: pd.Timestamp
 ) -> Panel:
     """The prices from before `first` on, with the days of the latest fills if those have been published."""
-    query = "SELECT min(as_of) FROM (SELECT as_of FROM rebalances WHERE as_of < ? ORDER BY as_of DESC LIMIT 2)"
-    since = pd.Timestamp(account.database.value(query, to_text(first)) or marked)
+    query = "SELECT min(as_of) FROM (SELECT as_of FROM rebalances WHERE as_of <= ? ORDER BY as_of DESC LIMIT 2)"
+    start = read_snapshot(account.database, before=to_text(first))[0].session
+    since = pd.Timestamp(account.database.value(query, to_text(start)))
     traded = account.database.execute("SELECT symbol FROM fills UNION SELECT symbol FROM actions WHERE symbol != ''")
     known = known_symbols(account, since).union(symbol for (symbol,) in traded)
     also, last = {*known, *fills["symbol"]}, max([marked, *fills["date"]])

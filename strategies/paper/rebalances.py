@@ -50,11 +50,11 @@ def next_rebalance(account: PaperAccount) -> date | None:
 def adopt_next_options(account: PaperAccount, rebalance: Rebalance) -> Rebalance:
     """Put in force the options that waited for this rebalance. It becomes a refit if they change the clusters."""
     new, old, database = account.next_options(), account.options, account.database
+    database.execute("UPDATE changes SET since = ? WHERE since IS NULL", to_text(rebalance.as_of))
     if new is None:
         return rebalance
     before = account.settings
     database.insert("earlier_options", until=to_text(rebalance.as_of), options=json.dumps(old))
-    database.execute("UPDATE changes SET since = ? WHERE since IS NULL", to_text(rebalance.as_of))
     database.execute("UPDATE account SET next_options = NULL")
     account.save_options(new)
     changed = {name for name, value in account.settings if value != getattr(before, name)}

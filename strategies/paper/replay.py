@@ -6,7 +6,6 @@ The signals and the index's returns stay as they were recorded. Everything that 
 import pandas as pd
 
 from ...feeds.panel import Panel
-from ...support.errors import InputError
 from .account import PaperAccount
 from .brokers.base import PaperBroker
 from .database import to_text
@@ -22,10 +21,7 @@ def replay(
 ) -> None:
     """Book every session from `first` to the last marked close again. Call it in a transaction."""
     database = account.database
-    snapshot = read_snapshot(database, before=to_text(first))
-    if snapshot is None:
-        raise InputError(f"The account did not book its owner's fills on {first:%Y-%m-%d}. Use `paper reconcile`.")
-    earlier, actions = snapshot
+    earlier, actions = read_snapshot(database, before=to_text(first))
     index = database.table("daily").set_index("date")["equal_weight"]
     since = to_text(earlier.session)
     stops = database.execute("SELECT session FROM snapshots WHERE session > ? ORDER BY session", since).fetchall()

@@ -46,7 +46,7 @@ def show_day(day: "PaperDay") -> None:
         say("The account is closed: everything has been sold, and no further run is needed.")
     else:
         _show_outlook(day)
-    if day.order_list:
+    if day.order_list and len(day.orders):
         say(f"Order list: {day.order_list}")
     _show_labels(day.labels)
 

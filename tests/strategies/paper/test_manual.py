@@ -156,7 +156,6 @@ def test_a_mistake_is_corrected_and_its_file_cannot_bring_it_back(tmp_path, acco
     assert held(account) == {"A": 65}
 
 
-@pytest.mark.parametrize("marked", [FIRST, FRIDAY])
 @pytest.mark.parametrize(
     ("row", "message"),
     [
@@ -174,12 +173,37 @@ def test_a_mistake_is_corrected_and_its_file_cannot_bring_it_back(tmp_path, acco
         (",A,buy,1,13,0", "no date"),
     ],
 )
-def test_a_fill_that_cannot_be_names_its_row_and_nothing_is_recorded(account, marked, row, message):
-    paper_run(account, marked)
+def test_a_fill_that_cannot_be_names_its_row_and_nothing_is_recorded(account, row, message):
     saved = dump(account)
     with pytest.raises(InputError, match=f"fills.csv, row 3.*{message}"):
         record(account, BOUGHT, row)
     assert dump(account) == saved
+
+
+def test_a_correction_that_leaves_a_later_sale_without_its_shares_is_refused(account):
+    record(account, BOUGHT, f"{THURSDAY},A,sell,50,13,0")
+    paper_run(account, FRIDAY)
+    saved = dump(account)
+    with pytest.raises(InputError, match="row 3: the account then holds 40 shares of A"):
+        record(account, f"{WEDNESDAY},A,buy,40,12.1,2", name="right.csv", replace=True)
+    assert dump(account) == saved
+
+
+def test_a_fill_from_weeks_ago_gives_the_same_books_as_one_on_time(tmp_path):
+    panel = panel_of(with_event(bars_of(last="2024-04-19"), "AAA", "2024-04-09", split=2, dividend=0.5))
+    fill = f"2024-04-03,AAA,buy,100,{panel.wide('open').loc['2024-04-03', 'AAA']},1"
+    on_time = new_account(tmp_path / "on time", broker="manual", cash=1e5)
+    for day in ("2024-04-01", "2024-04-02"):
+        paper_run(on_time, day, prices=panel)
+    late = shutil.copytree(on_time, tmp_path / "late")
+    record(on_time, fill, prices=panel)
+    for each in (on_time, late):
+        paper_run(each, "2024-04-19", prices=panel)
+    assert table(late, "snapshots").set_index("session")["state"].isna()["2024-04-02"]
+    record(late, fill, prices=panel)
+    assert held(late) == {"AAA": 200}
+    for ours, theirs in zip(books(late), books(on_time), strict=True):
+        pd.testing.assert_frame_equal(ours, theirs)
 
 
 def test_a_holiday_is_known_from_the_calendar_before_the_prices_reach_it(tmp_path):
