@@ -181,4 +181,4 @@ def _pending(state: BrokerState, rules: MarketRules) -> pd.DataFrame:
         "price": [stock.price for stock in stocks],
         "waiting": [stock.waiting for stock in stocks],
     }
-    return pd.DataFrame(columns)[orders != 0]
+    return pd.DataFrame(columns).iloc[np.flatnonzero(orders)]

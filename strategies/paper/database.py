@@ -77,6 +77,11 @@ def to_dates(days: list[Any]) -> pd.DatetimeIndex:
     return pd.DatetimeIndex(np.array([day if isinstance(day, str) else "NaT" for day in days], "datetime64[ns]"))
 
 
+def rows_of(table: pd.DataFrame) -> list[Any]:
+    """Each row as a named tuple, with its label as `Index`."""
+    return list(table.itertuples())
+
+
 def to_text(day: Any) -> str:
     """A date or a Timestamp as the file holds it."""
     return f"{day:%Y-%m-%d}"

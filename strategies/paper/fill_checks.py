@@ -10,7 +10,7 @@ from ...feeds import calendar
 from ...feeds.panel import Panel
 from ...support.errors import InputError
 from .account import PaperAccount
-from .database import to_text
+from .database import rows_of, to_text
 from .sessions import following_session
 
 _PRICE_TOLERANCE = 0.05
@@ -28,7 +28,7 @@ def check_dates(account: PaperAccount, fills: pd.DataFrame) -> None:
     today = calendar.local_date(market, now if market.calendar else now + pd.Timedelta(hours=14))
     query = "SELECT min(session) FROM snapshots"
     opened = pd.Timestamp(account.database.value(query))
-    for fill in fills.itertuples():
+    for fill in rows_of(fills):
         if fill.date > today:
             raise _refusal(fill, f"{fill.date:%Y-%m-%d} is after today", "Correct the date")
         if fill.date <= opened:
@@ -43,7 +43,7 @@ def check_dates(account: PaperAccount, fills: pd.DataFrame) -> None:
 def check_prices(account: PaperAccount, fills: pd.DataFrame, panel: Panel, restatements: pd.DataFrame) -> None:
     """`restatements` say what the vendor has divided a stock's prices by, after the close of each `session`."""
     following = following_session(account.settings.market_record, panel.dates, panel.dates[-1])
-    for fill in fills.itertuples():
+    for fill in rows_of(fills):
         if fill.date > following:
             problem = f"the prices end on {panel.dates[-1]:%Y-%m-%d}, well before {fill.date:%Y-%m-%d}"
             raise _refusal(fill, problem, "Correct the date, or bring the prices up to date")
@@ -52,14 +52,14 @@ def check_prices(account: PaperAccount, fills: pd.DataFrame, panel: Panel, resta
         if fill.symbol not in panel.symbols:
             raise _refusal(fill, f"there are no prices for {fill.symbol}", "Check the symbol, or delete the row")
         since = (restatements["symbol"] == fill.symbol) & (restatements["session"] >= to_text(fill.date))
-        if problem := _price_problem(fill, panel, float(restatements["factor"][since].to_numpy(float).prod())):
-            raise _refusal(fill, problem, "Check the price and the date")
+        if wrong_price := _price_problem(fill, panel, float(restatements["factor"][since].to_numpy(float).prod())):
+            raise _refusal(fill, wrong_price, "Check the price and the date")
 
 
 def warn_of_fill_prices(account: PaperAccount, panel: Panel, marked: pd.Timestamp) -> None:
     """Check the fills after the close `marked` again, as they may have been recorded before their prices came."""
     clause = "WHERE NOT replaced AND date > ? AND date <= (SELECT session FROM account) ORDER BY rowid"
-    for fill in account.database.table("fills", clause, to_text(marked)).itertuples():
+    for fill in rows_of(account.database.table("fills", clause, to_text(marked))):
         if problem := _price_problem(fill, panel):
             log.warning("%s: %s. If it is a mistake, correct it with `paper fills --replace`.", fill.origin, problem)
 

@@ -15,7 +15,7 @@ from ...support.arrays import Flags
 from ...support.errors import ClusterpickError, InputError
 from .account import PaperAccount
 from .brokers.base import PaperBroker
-from .database import to_text
+from .database import rows_of, to_text
 from .fill_checks import check_dates, check_prices
 from .orders import update_order_list
 from .prices import covering
@@ -134,8 +134,8 @@ def _refuse_an_edited_file(
     """
     if not overlaps:
         others = others[(others["file"] == file) & bool(file)]
-    earlier = {(fill.date, fill.symbol): fill for fill in others.itertuples()}
-    for row in pd.concat([new, rows[rows["shares"] == 0]]).itertuples():
+    earlier = {(fill.date, fill.symbol): fill for fill in rows_of(others)}
+    for row in rows_of(pd.concat([new, rows[rows["shares"] == 0]])):
         if (fill := earlier.get((row.date, row.symbol))) is not None:
             raise InputError(
                 f"{row.where}: another fill of {row.symbol} on {row.date:%Y-%m-%d} is already recorded ({fill.side} "

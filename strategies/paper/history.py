@@ -66,7 +66,7 @@ def _result(account: PaperAccount, signals: list[Signal]) -> BacktestResult:
         cash,
         books=(book,),
         targets={book.name: read_targets(account, signals)},
-        settings=TradingSettings(**settings.values_of(TradingSettings) | {"cash": cash}),
+        settings=TradingSettings(**settings.values_of(TradingSettings)).model_copy(update={"cash": cash}),
     )
     return replace(result, returns=result.returns.assign(**{book.name: results["return"]}))
 

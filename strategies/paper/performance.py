@@ -28,7 +28,7 @@ def daily_results(account: PaperAccount, after: pd.Timestamp | None = None) -> p
     daily = database.table("daily", "WHERE date > ? ORDER BY date", since).set_index("date")
     query = f"SELECT date, total(cash) FROM actions WHERE date > ? AND {_IS_FLOW} GROUP BY date"
     flows = dict(database.execute(query, since, *FLOW_KINDS).fetchall())
-    flow = np.array([flows.get(day, 0.0) for day in daily.index.strftime("%Y-%m-%d")], float)
+    flow = np.array([flows.get(to_text(day), 0.0) for day in daily.index], np.float64)
     first = database.value("SELECT value FROM daily WHERE date <= ? ORDER BY date DESC", since)
     value = daily["value"].to_numpy(float)
     before = np.append(starting_value(account) if first is None else first, value)[:-1]

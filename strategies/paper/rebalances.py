@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 
 def due_rebalances(account: PaperAccount, sessions: pd.DatetimeIndex) -> list[Rebalance]:
     """The rebalances that the account has yet to take, among `sessions`. These begin with its first signal's."""
-    anchor = account.database.value("SELECT anchor FROM account") or account.settings.start
+    anchor: str = account.database.value("SELECT anchor FROM account") or account.options["start"]
     planned = schedule(sessions, account.settings, pd.Timestamp(anchor))
     # Where a holiday was not foreseen, the same period may be planned at two closes, or two periods at one.
     taken = read_rebalances(account.database, 1)

@@ -46,6 +46,8 @@ ALTER TABLE account ADD COLUMN next_options TEXT;
 ALTER TABLE account ADD COLUMN anchor TEXT;
 -- What the last run had to say of the prices, as JSON.
 ALTER TABLE account ADD COLUMN notes TEXT;
+-- By symbol, what 1 in each of the index's stocks had become at the last close, as JSON.
+ALTER TABLE account ADD COLUMN index_growth TEXT;
 CREATE TABLE earlier_options (until TEXT PRIMARY KEY, options TEXT);
 CREATE TABLE changes (date TEXT, option TEXT, old TEXT, new TEXT, since TEXT);
 

@@ -112,7 +112,7 @@ def _open_with(account: PaperAccount, rows: pd.DataFrame, entry: Entry, prices: 
 
 
 def _check_prices(rows: pd.DataFrame, panel: Panel) -> None:
-    priced = panel.symbols[~np.isnan(panel.close).all(0)]
+    priced = panel.symbols[~np.isnan(panel.last_close[-1])]
     for where, symbol, shares in rows[["where", "symbol", "shares"]].itertuples(index=False):
         if shares and symbol not in priced:
             raise InputError(

@@ -3,24 +3,21 @@
 Each takes the prices up to the close that it stops at, and writes in the caller's transaction.
 """
 
-from bisect import bisect_right
 from dataclasses import replace
 
 import pandas as pd
 
 from ...feeds.panel import Panel
-from ...feeds.quotes import LONGEST_SUSPENSION
 from ...signals.ranking import Signal
 from ..backtest import run_book
 from ..brokers.basket_broker import BasketBroker
 from ..engine.state import BrokerState
-from ..period_returns import equal_weight_returns, holding_returns
 from ..pool_strategy import PoolStrategy, book_parameters
 from .account import PaperAccount
 from .brokers.base import PaperBroker
 from .database import to_text
-from .prices import covering
-from .stored_signals import current_rebalances, earlier_targets, read_rebalances, read_signal, save_target
+from .index import advance_index
+from .stored_signals import earlier_targets, save_target
 
 
 def mark(account: PaperAccount, broker: PaperBroker, panel: Panel, index: pd.Series | None = None) -> None:
@@ -30,7 +27,7 @@ def mark(account: PaperAccount, broker: PaperBroker, panel: Panel, index: pd.Ser
     """
     state = account.started_state()
     if index is None and panel.dates[-1].date() > state.session:
-        index = _index_returns(account, panel)
+        index = advance_index(account, panel)
     books, _ = run_strategy(account, broker, panel, state, [])
     _record(account, broker, books, state, index)
     if account.is_closing():
@@ -71,26 +68,6 @@ def rescaled_closes(books: BasketBroker, state: BrokerState) -> dict[str, float]
             now = panel.close[panel.dates.get_loc(pd.Timestamp(last.day)), panel.symbols.get_loc(stock.symbol)]
             factors[stock.symbol] = float(last.close / now)
     return {symbol: factor for symbol, factor in factors.items() if factor > 0 and factor != 1}
-
-
-def _index_returns(account: PaperAccount, panel: Panel) -> pd.Series:
-    """The equal-weight index's daily returns. Those after the last marked close are the same as in a backtest."""
-    current = current_rebalances(account.database)
-    # The index bears the move of a stock that it left during a suspension, so it needs the periods since it held it.
-    since = _earliest_stop(panel, current[0].as_of)
-    known = [each.as_of for each in read_rebalances(account.database) if each.as_of in panel.dates]
-    signals = [read_signal(account, day) for day in known[max(bisect_right(known, since) - 2, 0) :]]
-    panel = covering(panel, {symbol for signal in signals for symbol in signal.names})
-    settings = account.settings
-    return equal_weight_returns(holding_returns(panel, signals, settings.frictionless, fill=settings.fill))
-
-
-def _earliest_stop(panel: Panel, close: pd.Timestamp) -> pd.Timestamp:
-    """The earliest last trade among the stocks that were suspended at that close and have traded since."""
-    row = int(panel.dates.searchsorted(close))
-    idle = panel.quotes.idle[row]
-    has_reopened = panel.traded[row + 1 :].any(0) & (idle <= min(row, LONGEST_SUSPENSION))
-    return panel.dates[row - int(idle[has_reopened].max(initial=0))]
 
 
 def _record(

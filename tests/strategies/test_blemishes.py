@@ -64,7 +64,7 @@ def test_the_backtest_ends_where_the_clean_one_does(way):
 @pytest.mark.parametrize(("seed", "way"), list(enumerate(WAYS)))
 def test_an_account_fed_day_by_day_ends_where_the_backtest_does(seed, way, tmp_path):
     paper, whole = day_by_day_and_whole(Blemished.of(seed), way, tmp_path / "account")
-    assert paper[0] == pytest.approx(whole[0], abs=DAY_BY_DAY_BOUND)
+    assert paper == pytest.approx(whole, abs=DAY_BY_DAY_BOUND)
 
 
 def assert_nothing_comes_from_later(panel, signals):

@@ -72,7 +72,7 @@ class FollowingBroker(BasketBroker):
 
     def __init__(self, panel: Panel, settings: AccountSettings, state: BrokerState, fills: pd.DataFrame) -> None:
         super().__init__(panel, settings, state=state)
-        self._panel = panel
+        self._dates, self._symbols = panel.dates, panel.symbols
         self._fills: dict[Any, pd.DataFrame] = dict(list(fills.groupby("date")))
         self._no_fills = fills.iloc[:0]
         self._orders: list[tuple[Any, ...]] = []
@@ -80,13 +80,13 @@ class FollowingBroker(BasketBroker):
         """For each stock, side and day: the real fills, and the price and fees of the built-in broker's."""
 
     def next(self) -> None:
-        for row in range(self.account.row + 1, len(self._panel.dates)):
-            self.book_session(row, self._fills.get(self._panel.dates[row], self._no_fills))
+        for row in range(self.account.row + 1, len(self._dates)):
+            self.book_session(row, self._fills.get(self._dates[row], self._no_fills))
 
     def book_session(self, row: int, fills: pd.DataFrame) -> None:
         """Run the session at that row of the panel, with its fills."""
         done = fills[fills["shares"] > 0]
-        stocks = locate(self._panel.symbols, pd.Index(done["symbol"], dtype=self._panel.symbols.dtype))
+        stocks = locate(self._symbols, pd.Index(done["symbol"], dtype=self._symbols.dtype))
         shares = done["shares"].to_numpy(float) * np.where(done["side"] == "buy", 1, -1)
         self.account.follow(stocks, shares, done["price"].to_numpy(float), done["fees"].to_numpy(float))
         if len(fills):
@@ -102,7 +102,7 @@ class FollowingBroker(BasketBroker):
         left, prices = self.account.open_orders(), self.account.tape.price[row]
         is_last = ~fills.duplicated(["symbol", "side"], keep="last")
         for fill, last in zip(fills.to_dict("records"), is_last, strict=True):
-            stock = self._panel.symbols.get_loc(fill["symbol"])
+            stock = self._symbols.get_loc(fill["symbol"])
             rest = max(left[stock] if fill["side"] == "buy" else -left[stock], 0) if last else 0
             ordered = fill.get("ordered", fill["shares"] + rest)
             reason = fill.get("reason", "partly filled" if rest else "filled")
@@ -112,12 +112,12 @@ class FollowingBroker(BasketBroker):
             )
 
     def _note_costs(self, row: int, fills: pd.DataFrame) -> None:
-        day = self._panel.dates[row]
+        day = self._dates[row]
         totals = fills.assign(amount=fills["shares"] * fills["price"]).groupby(["symbol", "side"], as_index=False)
         summed = totals[["shares", "amount", "fees"]].sum()
         shares, buying = summed["shares"].to_numpy(float), (summed["side"] == "buy").to_numpy()
         price = summed["amount"].to_numpy(float) / shares
-        quote = self.account.tape.opening(row, self._panel.symbols.get_indexer(pd.Index(summed["symbol"])))
+        quote = self.account.tape.opening(row, self._symbols.get_indexer(pd.Index(summed["symbol"])))
         slipped = quote * (1 + np.where(buying, 1, -1) * self.rules.slippage.on(day.toordinal()))
         builtin_price = np.where(np.isnan(quote), price, slipped)  # without a bar there is no price to compare with
         builtin_fees = self.rules.fees(day.toordinal(), shares * builtin_price, buying)

@@ -14,6 +14,7 @@ from .....feeds.findings import some_of
 from .....support.errors import ClusterpickError
 from ....engine.rules import MarketRules, whole_shares
 from ...account import NOT_PAID, RECONCILED, Adjustment, PaperAccount
+from ...database import rows_of
 from .tickets import stocks_now
 
 if TYPE_CHECKING:
@@ -54,7 +55,7 @@ def check_positions(account: PaperAccount, client: "AlpacaClient", *, accept: bo
             )
             _save_others(account, pd.concat([others, there.drop(stocks.index, errors="ignore")]))
             return
-    counts = (f"{row.Index} {row.found:,.10g}, not {row.held + row.others:,.10g}" for row in _rows(wrong))
+    counts = (f"{row.Index} {row.found:,.10g}, not {row.held + row.others:,.10g}" for row in rows_of(wrong))
     raise ClusterpickError(
         f"Alpaca's positions differ from the account's, so nothing was sent: {some_of(counts, 10)}. The cause may be a "
         "trade by hand. Put them right at Alpaca, or run once with --accept-positions."
@@ -111,7 +112,7 @@ def _taken_over(account: PaperAccount, client: "AlpacaClient", stocks: pd.DataFr
     """The stocks whose prices have stopped, and which Alpaca has removed or has long ceased to trade."""
     patience = MarketRules.of(account.settings).delist_after
     gone = []
-    for stock in _rows(stocks[(stocks["idle"] > 0) & (stocks["live"] == 0)]):
+    for stock in rows_of(stocks[(stocks["idle"] > 0) & (stocks["live"] == 0)]):
         if stock.found == 0 or (stock.idle >= patience and not client.asset(stock.Index).tradable):
             log.warning("%s has stopped trading at Alpaca, so the account gives it up at its last price.", stock.Index)
             gone.append(stock.Index)
@@ -137,7 +138,3 @@ def _give_up_shares(account: PaperAccount, client: "AlpacaClient", stocks: pd.Da
 
 def _save_others(account: PaperAccount, others: pd.Series) -> None:
     account.database.overwrite("others", others[others != 0].rename_axis("symbol").reset_index(name="shares"))
-
-
-def _rows(table: pd.DataFrame) -> list[Any]:
-    return list(table.itertuples())
