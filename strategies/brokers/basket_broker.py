@@ -12,6 +12,7 @@ from ...feeds.array_feed import ClockFeed
 from ...feeds.corporate_actions import CorporateAction
 from ...feeds.feed_reader import FeedReader
 from ...feeds.panel import Panel
+from ...signals.books.settings import PortfolioSettings
 from ...support.errors import InputError
 from ..basket import Basket, Portfolio, locate
 from ..engine.account import Account, Balances
@@ -38,7 +39,7 @@ class BasketBroker(WithoutStockSetters, bt.BrokerBase):  # type: ignore[misc]
         prices are read from Cerebro's feeds. The account opens at the close of the first bar.
     settings : The market, its rules, the starting cash, when orders fill and what cash earns.
     state : From `state()`, to carry on from an earlier account. It needs a panel that includes its session.
-    **options : Fields of `TradingSettings`, such as `market`, `cash`, `fill` and `rules`. They override `settings`.
+    **options : `market`, `calendar`, `cash`, `fill`, `risk_free`, `frictionless` or `rules`. They override `settings`.
     """
 
     applies_corporate_actions = True
@@ -61,6 +62,8 @@ class BasketBroker(WithoutStockSetters, bt.BrokerBase):  # type: ignore[misc]
         super().__init__()
         if state is not None and panel is None:
             raise InputError("A broker needs a panel to resume from a state.")
+        if misplaced := sorted(options.keys() & {*PortfolioSettings.model_fields, "min_trade"}):
+            raise InputError(f"{misplaced[0]} shapes a book, which a broker does not. Give it to PoolStrategy.")
         settings = _changed(settings, options)
         self.settings = settings if panel is None else settings.for_prices(panel)
         self._panel, self._saved = panel, state

@@ -124,3 +124,9 @@ def test_rates_that_begin_late_are_mentioned_once(tmp_path, caplog):
     panel = market({"A": [10] * 30})
     run_backtest(panel, [picks(panel, 0)], TradingSettings(thresholds=0.5, risk_free=tmp_path / "rates.csv"))
     assert sum("begin on 2021-04-01" in message for message in caplog.messages) == 1
+
+
+@pytest.mark.parametrize("option", [{"min_trade": 500}, {"max_weight": 0.1}])
+def test_a_books_options_are_refused_by_the_broker(option):
+    with pytest.raises(InputError, match="Give it to PoolStrategy"):
+        BasketBroker(**option)
