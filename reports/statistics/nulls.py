@@ -71,13 +71,18 @@ def _random_runs(grid: PeriodGrid, weights: list[Floats], rng: np.random.Generat
 
 
 def _shuffled_deals(grid: PeriodGrid, weights: list[Floats], rng: np.random.Generator) -> Floats:
-    """(periods, deals, books): what each deal of the stocks into other peers earns beyond the real picks."""
+    """(periods, deals, books): what each deal of the stocks into other peers earns beyond the real peers.
+
+    Both sides hold the book's weights in the order of their scores. A book's real places would credit the clusters
+    with whatever else it knows, such as the earlier scores of its tranches.
+    """
     is_scored = ~np.isnan(grid.score[: grid.whole_periods])
     counts = is_scored.sum(axis=1)
     deals = int(np.clip(_CELLS_IN_ALL // max(counts.sum(), 1), _FEWEST_DEALS, DRAWS))
     changes = np.zeros((len(counts), deals, len(weights)))
     if not grid.has_peers:
         return changes
+    leanings = _leanings(grid.score[: grid.whole_periods], weights)
     # Shuffling is the dearest step, so all periods share one deck, and each shuffles its stocks once before using it.
     deck = rng.permuted(np.tile(np.arange(counts.max()), (deals, 1)), axis=1)
     for period in np.argsort(-counts, kind="stable").tolist():
@@ -90,10 +95,18 @@ def _shuffled_deals(grid: PeriodGrid, weights: list[Floats], rng: np.random.Gene
             continue
         stocks, earned = is_scored[period].nonzero()[0], grid.earned[period]
         by_score = stocks[grid.score[period, stocks].argsort()]
-        placed = np.column_stack([book[period, by_score] for book in weights])
+        own = np.column_stack([book[period, stocks] for book in weights])
+        placed = leanings * np.sort(leanings * own, axis=0)
         dealt = _shuffled_returns(earned[stocks[shuffle]], deck, placed, score_again)
         changes[period] = dealt - earned[by_score] @ placed
     return changes
+
+
+def _leanings(score: Floats, weights: list[Floats]) -> Floats:
+    """For each book, 1 if its weights favour high scores over the whole run, and -1 if they favour low ones."""
+    table = pd.DataFrame(score)
+    lead = table.sub(table.mean(axis=1), axis=0).fillna(0).to_numpy()
+    return np.where([np.einsum("ps,ps", book, lead) >= 0 for book in weights], 1.0, -1.0)
 
 
 def _shuffled_returns(

@@ -117,3 +117,23 @@ def test_the_normal_curve_of_a_long_run_is_that_of_real_deals(monkeypatch):
     for column in ("random_low", "random_high"):
         assert list(worked_out[column]) == pytest.approx(list(dealt[column]), rel=0.15)
     assert list(worked_out["random_beaten"]) == pytest.approx(list(dealt["random_beaten"]), abs=0.05)
+
+
+@pytest.mark.parametrize("knows", ["an earlier score", "nothing of the score"])
+def test_what_a_book_knows_besides_the_score_is_not_put_down_to_the_clusters(knows):
+    panel = simulate_market(20, "2020-01-01", "2020-09-30", messy=False)
+    later = panel.wide().pct_change(5).shift(-5).fillna(0)
+    rng, signals = np.random.default_rng(0), []
+    for signal in group_signals(panel, every=5)[:-2]:
+        next_but_one = later.shift(-5).loc[signal.as_of].to_numpy()
+        clusters = rng.permutation(20) % 4
+        signals.append(Signal.from_values(signal.as_of, signal.symbols, clusters, next_but_one, signal.observed_return))
+
+    def seer(signal, holdings):
+        return pd.Series(0.25, later.loc[signal.as_of].nlargest(4).index)
+
+    options = {"books": "buy", "top": 4, "tranches": 2} if knows == "an earlier score" else {"books": seer}
+    found = study(panel, signals, frictionless=True, **options).nulls.iloc[0]
+    assert found["random_beaten"] == 1
+    assert found["clustering_p_value"] > 0.05
+    assert found["shuffled"] == pytest.approx(found["real"], rel=0.2)
