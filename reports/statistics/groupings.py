@@ -4,6 +4,7 @@ All three hold their target weights from the run's own entries, without costs, l
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -57,8 +58,12 @@ def _groupings(grid: PeriodGrid) -> Iterator[tuple[str, Sequence[Signal]]]:
 
 
 def _regrouped(grid: PeriodGrid, groups: Integers) -> list[Signal]:
-    """`groups` numbers the group of each of the grid's stocks."""
-    return [signal.regrouped(groups[stocks]) for signal, stocks in zip(grid.signals, grid.stocks, strict=True)]
+    """The signals, scored within `groups`, which numbers the group of each of the grid's stocks.
+
+    They keep their own clusters for `per_cluster`, which would otherwise cut a pool with no groups to a few stocks.
+    """
+    pairs = zip(grid.signals, grid.stocks, strict=True)
+    return [replace(signal.regrouped(groups[stocks]), cluster=signal.cluster) for signal, stocks in pairs]
 
 
 def _targets(book: Book, signals: Sequence[Signal], settings: TradingSettings) -> list[Target]:

@@ -170,6 +170,13 @@ def test_each_grouping_is_the_backtest_of_that_grouping(options):
         assert table.loc[name, "ic"] == pytest.approx(alone.horizons["mean"][0])
 
 
+def test_a_limit_for_each_cluster_leaves_every_grouping_a_full_pool():
+    panel = simulate_market(24, "2020-01-01", "2020-03-31", groups=3, messy=False)
+    signals = [signal.regrouped(np.arange(24) // 2) for signal in group_signals(panel, every=21)]
+    run = study(panel, signals, books="buy", top=6, per_cluster=1)
+    assert run.groupings.set_index("grouping")["stocks"].to_dict() == {"clusters": 6, "sectors": 6, "none": 6}
+
+
 def test_a_users_book_is_not_called_again_and_gets_every_table(world):
     panel, signals = world
     calls = []
