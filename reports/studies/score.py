@@ -64,8 +64,8 @@ def study_score(
 
     Parameters
     ----------
-    panel : The prices. A stock counts on a date if it is a member, has a bar, a value and a group. Returns are total
-        returns from that date's close, and a stock whose prices stop keeps its last price.
+    panel : The prices. A stock counts on a date if it is a member, and has a confirmed bar, a value and a group.
+        Returns are total returns from that date's close, and a stock whose prices stop keeps its last price.
     score : A file or table of values by date and symbol, wide or long, or a Series as alphalens and qlib have it.
         A value is known from the close of its date, and one dated between sessions is used at the next close.
     groups : A Series by symbol, such as ``panel.sectors``. Or signals, as a list or as a run's table, whose clusters
@@ -79,7 +79,9 @@ def study_score(
         raise InputError(f"quantiles cannot be {quantiles!r}. Give a number from 2 to {_MOST_QUANTILES}.")
     rows, values = _on_sessions(panel, read_values(score))
     group = _group_numbers(panel, rows, groups)
-    counted = ~np.isnan(values) & panel.member[rows] & panel.traded[rows] & (group >= 0)
+    # An unconfirmed jump enters the prices a session late, where it would pass for a later return.
+    has_price = panel.traded[rows] & ~panel.unconfirmed[rows]
+    counted = ~np.isnan(values) & panel.member[rows] & has_price & (group >= 0)
     if not counted.any():
         raise InputError("No stock has a value, a group and a bar on the same date. Check the symbols and the dates.")
     values, group = np.where(counted, values, np.nan), np.where(counted, group, -1)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -86,6 +88,20 @@ def test_the_quick_study_refuses_what_matches_nothing_and_labels_foresight():
     for score, message in [(foresight.add_prefix("X"), "No symbol"), (foresight.shift(-400, "D"), "no value from")]:
         with pytest.raises(InputError, match=message):
             study_score(panel, score)
+
+
+def test_the_quick_study_does_not_earn_a_crash_that_the_score_had_already_seen():
+    calm = simulate_market(10, "2020-01-01", "2020-02-28", messy=False)
+    fall = np.ones(calm.close.shape)
+    fall[20:, 3] = 0.15
+    prices = {name: getattr(calm, name) * fall for name in ("open", "high", "low", "close", "adj_close")}
+    panel = replace(calm, **prices)
+    assert panel.unconfirmed[20, 3]
+    score, day = panel.wide().pct_change(), panel.dates[20]
+    others = score.loc[day].drop(panel.symbols[3])
+    weights = (others - others.mean()) / (others - others.mean()).abs().sum()
+    earned = study_score(panel, score, horizons=(1,)).factor_returns.loc[day, "1d"]
+    assert earned == pytest.approx((weights * score.iloc[21]).sum())
 
 
 def test_ranks_and_quantiles_are_those_of_pandas():
