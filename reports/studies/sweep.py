@@ -13,6 +13,9 @@ from ...feeds.panel import Panel
 from ...signals.books.catalogue import make_books
 from ...signals.cache import FitCache
 from ...signals.ranking import Signal
+from ...signals.schedule import period_rebalances
+from ...signals.scores.catalogue import open_score
+from ...signals.settings import SignalSettings
 from ...signals.walk_forward import signals_for_each
 from ...strategies.backtest import run_backtest, settings_to_trade
 from ...strategies.settings import TradingSettings
@@ -25,12 +28,13 @@ from ..statistics.overfitting import WARM_UP_PERIODS, choose_on_the_past, deflat
 from ..statistics.performance import with_luck
 from ..statistics.scores import HOLD, rank_ic
 from ..statistics.verdict import sweep_verdict
-from ..tables import SweepTables, trial_name
+from ..tables import SweepTables, best_first, trial_name
 from .measure import is_users_score, measure, score_labels, worth_labels
 from .sweep_grid import Grid
 
 _BATCHES_PER_WORKER = 4  # each batch carries the prices
 _BASKETS_WORTH_WORKERS = 5_000
+_SCORES_AT_ONCE = 3_000_000  # of one stock at one rebalance; each takes about 150 bytes
 
 
 class Sweep(SweepTables):
@@ -67,12 +71,8 @@ def sweep_settings(
     jobs: int | None = None,
 ) -> Sweep:
     """Trade every book of every combination in `grid`, from `start` to `end`."""
-    walks = signals_for_each(panel, start, end, [each.settings for each in grid.signals], cache=cache, jobs=jobs)
-    keys = [_fingerprint(signals) for signals in walks]
-    distinct = dict(zip(keys, walks, strict=True))  # such as Ward under several seeds
-    terms = [each.settings for each in grid.trading]
-    done = dict(zip(distinct, _trade_all(panel, list(distinct.values()), terms, end, jobs), strict=True))
-    traded = [books for key in keys for books in done[key]]
+    variants, terms = [each.settings for each in grid.signals], [each.settings for each in grid.trading]
+    traded = _trade_every_setting(panel, variants, terms, start, end, cache, jobs)
 
     values = pd.DataFrame([{**signal.labels, **trading.labels} for signal in grid.signals for trading in grid.trading])
     varied = tuple(str(name) for name in values if values[name].nunique() > 1)
@@ -91,10 +91,11 @@ def sweep_settings(
     cost_of_trading = (summary["costs"] / (2 * summary["turnover"])).fillna(0)
     choices = choose_on_the_past(returns[held], benchmarks[held], as_of, cost_of_trading)
 
-    for settings in [*(each.settings for each in grid.signals), *terms]:
+    for settings in [*variants, *terms]:
         description = description.labelled(option_labels(dict(settings)))
-    for books in reversed(traded):
-        description = description.labelled(books.labels)
+    labels_of_rows = [books.labels for books in traded for _ in range(len(books.summary))]
+    for row in reversed(best_first(summary).index):  # of labels with one name, the best row's is shown
+        description = description.labelled(labels_of_rows[row])
     periods = pd.DataFrame(excess, as_of).rename(columns=str).reset_index()
     summary = summary.rename_axis("trial").reset_index()
     return finish_sweep(summary, periods, choices, audit_table(panel), varied, description)
@@ -134,6 +135,38 @@ def _past_sentence(growth: pd.DataFrame) -> str:
         f"{growth['date'].iloc[0]:%Y-%m-%d}, against {earned['benchmark']:+.2%} for its benchmark and "
         f"{earned['hindsight']:+.2%} for the setting that, in hindsight, was best from that date."
     )
+
+
+def _trade_every_setting(
+    panel: Panel,
+    variants: list[SignalSettings],
+    terms: list[TradingSettings],
+    start: date,
+    end: date,
+    cache: FitCache | None,
+    jobs: int | None,
+) -> list[_Traded]:
+    """The books of each of `variants` under each of `terms`.
+
+    Signals are large, so they are made and traded a round at a time. Rounds share their fits through `cache`.
+    """
+    rebalances = max(len(period_rebalances(panel.dates, each, start, end)) for each in variants)
+    size = max(_SCORES_AT_ONCE // (rebalances * len(panel.symbols)), 1)
+    for settings in variants[size:]:  # a bad file in a later round is refused before any work
+        open_score(settings, panel)
+
+    done: dict[str, list[_Traded]] = {}
+
+    def trade_round(some: list[SignalSettings]) -> list[_Traded]:
+        walks = signals_for_each(panel, start, end, some, cache=cache, jobs=jobs)
+        keys = [_fingerprint(signals) for signals in walks]  # Ward under several seeds, say, is traded once
+        new = {key: signals for key, signals in zip(keys, walks, strict=True) if key not in done}
+        if new:
+            done.update(zip(new, _trade_all(panel, list(new.values()), terms, end, jobs), strict=True))
+        return [books for key in keys for books in done[key]]
+
+    rounds = [variants[first : first + size] for first in range(0, len(variants), size)]
+    return [books for some in rounds for books in trade_round(some)]
 
 
 def _trade_all(

@@ -1,3 +1,6 @@
+import gc
+import weakref
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +10,7 @@ from clusterpick.app import backtest, sweep
 from clusterpick.feeds import simulate_market
 from clusterpick.reports import read_study
 from clusterpick.reports.statistics.overfitting import choose_on_the_past, deflated_sharpe
+from clusterpick.reports.studies import sweep as sweep_module
 from clusterpick.signals import fit_jobs
 from clusterpick.support import InputError
 from tests.kit.command_line import run_command
@@ -142,3 +146,31 @@ def test_growth_ends_where_the_sentence_does_and_the_best_is_ranked_as_it_is_quo
     assert f"{swept.growth['chosen'].iloc[-1] - 1:+.2%}" in swept.past
     best = swept.summary.loc[swept.summary.query("kind == 'buy'")["total_return"].idxmax()]
     assert f"{swept.name(best['trial'])}, returned {best['total_return']:+.2%}" in swept.verdict
+
+
+def test_a_large_sweep_lets_go_of_each_round_of_signals_and_gives_the_same_rows(tmp_path, monkeypatch):
+    options = SHORT | {"top": 5, "grid": {"score": ["return", "volatility"], "seed": [0, 1]}}
+    at_once = sweep(**options).summary
+    made, alive, fits = [], [], []
+    make_signals, fit_window = sweep_module.signals_for_each, fit_jobs.fit_window
+
+    def watched(*given, **more):
+        gc.collect()
+        alive.append(sum(signal() is not None for signal in made))
+        [signals] = make_signals(*given, **more)
+        made.extend(map(weakref.ref, signals))
+        return [signals]
+
+    monkeypatch.setattr(sweep_module, "_SCORES_AT_ONCE", 1)
+    monkeypatch.setattr(sweep_module, "signals_for_each", watched)
+    monkeypatch.setattr(fit_jobs, "fit_window", lambda *job: fits.append(1) or fit_window(*job))
+    pd.testing.assert_frame_equal(sweep(**options, cache=tmp_path).summary, at_once)
+    assert alive == [0, 0, 0, 0]
+    assert len(fits) == 4  # one for each month
+
+
+def test_the_label_on_misdated_scores_names_the_one_that_won():
+    foresight = MARKET.wide().pct_change(21).shift(-21)
+    result = sweep(**SHORT | {"hold": "1w"}, top=5, grid={"score": {"worst": -foresight, "winner": foresight}})
+    assert "score winner" in result.verdict
+    assert "(winner)" in result.labels["Score may be misdated"]
