@@ -1,3 +1,4 @@
+import json
 import re
 from dataclasses import replace
 from itertools import combinations
@@ -125,6 +126,9 @@ def test_the_page_states_each_departure_and_is_drawn_from_the_tables_alone(folde
     ):
         assert text in page
     assert "<b>X" not in page
+    charts = [json.loads(text) for text in re.findall(r'<script type="application/json">(.*?)</script>', page)]
+    names = {line["name"] for chart in charts for line in chart["data"] if "name" in line}
+    assert "&lt;b&gt;X&lt;/b&gt;" in names  # plotly would act on the tags
     (folder / "index.html").unlink()
     redraw_study(folder)
     assert (folder / "index.html").read_text() == page
