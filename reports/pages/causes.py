@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
+from ..statistics.grid import positions_in
 from ..tables import RunTables, table_path
 from .charts import Chart, heat_chart, line_chart
 from .kit import Columns, capital, columns_table, number_format, render, signed
-from .packing import latest_that_fit, pack, positions
+from .packing import latest_that_fit, pack
 from .stocks import cluster_names
 
 _PARTS = {
@@ -130,20 +131,22 @@ def _page_data(run: RunTables, books: pd.Index, shown: pd.DatetimeIndex, signals
         "sectors": list(sectors),
         "weightSteps": _WEIGHT_STEPS,
         "holdings": pack(
-            book=positions(holdings["book"], books),
-            period=positions(holdings["as_of"], shown),
-            key=positions(holdings["symbol"], symbols),
+            book=positions_in(books, holdings["book"]),
+            period=positions_in(shown, holdings["as_of"]),
+            key=positions_in(symbols, holdings["symbol"]),
             shares=holdings["shares"],
             weight=(_WEIGHT_STEPS * holdings["weight"].astype(float)).round(),
         ),
         "partNames": _PARTS,
         "parts": pack(
-            book=positions(parts["book"], books),
-            period=positions(parts["as_of"], shown),
+            book=positions_in(books, parts["book"]),
+            period=positions_in(shown, parts["as_of"]),
             **{part: parts[part] for part in _PARTS},
         ),
-        "byStock": _pack_profits(run.profits, positions(run.profits["symbol"], symbols), books, shown),
-        "bySector": _pack_profits(run.sector_profits, positions(run.sector_profits["sector"], sectors), books, shown),
+        "byStock": _pack_profits(run.profits, positions_in(symbols, run.profits["symbol"]), books, shown),
+        "bySector": _pack_profits(
+            run.sector_profits, positions_in(sectors, run.sector_profits["sector"]), books, shown
+        ),
         "byCluster": _pack_profits(run.cluster_profits, cluster_codes, books, shown),
     }
 
@@ -151,7 +154,9 @@ def _page_data(run: RunTables, books: pd.Index, shown: pd.DatetimeIndex, signals
 def _pack_profits(profits: pd.DataFrame, keys: np.ndarray, books: pd.Index, shown: pd.DatetimeIndex) -> dict[str, Any]:
     """Each shown period's rows, then their sums over the whole run, in whole units of money."""
     rows = profits[["profit", "costs"]].astype(float)
-    rows = rows.assign(book=positions(profits["book"], books), period=positions(profits["as_of"], shown), key=keys)
+    rows = rows.assign(
+        book=positions_in(books, profits["book"]), period=positions_in(shown, profits["as_of"]), key=keys
+    )
     totals = rows.groupby(["book", "key"], as_index=False).sum().assign(period=_WHOLE_RUN)
     rows = pd.concat([rows[rows["period"] >= 0], totals]).round()
     return pack(**{str(name): rows[name] for name in rows})

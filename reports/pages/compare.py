@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import pandas as pd
 from markupsafe import Markup
 
+from ..labels import counted
 from ..studies.comparison import BASELINE, SCORED_SESSIONS, Comparison
 from .charts import Chart, bar_chart, line_chart
 from .heading import provenance_table
-from .kit import Columns, columns_table, count_of, decimal, number_format, percent, plain, render, table, whole
+from .kit import Columns, columns_table, decimal, number_format, percent, plain, render, table, whole
 
 SPACE_NAMES = {
     "ratios": "daily price ratios, each stock centred and scaled",
@@ -71,7 +72,7 @@ def draw_comparison(comparison: Comparison) -> str:
     return render(
         "compare.html",
         title=f"{description.title}: clustering methods side by side",
-        subtitle=f"{count_of(len(windows), 'training window')} ending {ends}; {seed_list(comparison.seeds)}",
+        subtitle=f"{counted(len(windows), 'training window')} ending {ends}; {seed_list(comparison.seeds)}",
         hedges=columns_table(hedges, _HEDGES, index=True, csv="hedges.csv") if len(hedges) else None,
         hedges_by_window=_hedges_by_window(comparison) if len(hedges) and len(windows) > 1 else None,
         provenance=provenance_table(description),

@@ -6,6 +6,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from ...strategies.result import EQUAL_WEIGHT
+from ..labels import counted
 from ..tables import RunTables, table_path
 from .charts import Chart, bar_chart
 from .curves import INDEX
@@ -16,7 +17,6 @@ from .kit import (
     Format,
     capital,
     columns_table,
-    count_of,
     decimal,
     first_rows,
     number_format,
@@ -91,7 +91,7 @@ def luck_section(run: RunTables, annual: bool) -> dict[str, Any]:
         f"Mean excess return {span}": (scale * summary["mean_excess"], signed),
         "95% interval": _range(scale * summary["mean_excess_low"], scale * summary["mean_excess_high"], signed),
         "p-value": (summary["p_value"], p_value),
-        f"Costs {span}": (scale * summary["costs"], _fine),
+        f"Costs {span}": (scale * summary["costs"] * summary["rebalances"] / len(run.periods), _fine),
         "Cost at which the edge is gone": (summary["break_even_cost"], _break_even),
     }
     matched = summary["exposure"].notna().any()
@@ -234,4 +234,4 @@ def _break_even(cost: float) -> str:
 
 
 def _horizon_name(horizon: str) -> str:
-    return "Holding period" if horizon == "hold" else count_of(int(horizon.removesuffix("d")), "session")
+    return "Holding period" if horizon == "hold" else counted(int(horizon.removesuffix("d")), "session")

@@ -13,6 +13,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from ..description import without_folders
+from ..labels import counted
 
 Format = Callable[[Any], str]
 Columns = Mapping[str, tuple[str, Format]]
@@ -43,11 +44,6 @@ whole = number_format(",.0f")
 
 def p_value(value: float) -> str:
     return "< 0.001" if value < 0.001 else number_format(".3f")(value)
-
-
-def count_of(number: int, noun: str) -> str:
-    """Such as ``1 session`` or ``1,260 sessions``."""
-    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def capital(text: str) -> str:
@@ -152,6 +148,6 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(percent=percent, signed=signed, decimal=decimal, whole=whole, plain=plain)
-    environment.globals.update(csv_links=csv_links, count_of=count_of, plotly_script=_plotly_script)
+    environment.globals.update(csv_links=csv_links, counted=counted, plotly_script=_plotly_script)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return environment

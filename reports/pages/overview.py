@@ -6,12 +6,13 @@ import pandas as pd
 from markupsafe import Markup
 
 from ...strategies.result import EQUAL_WEIGHT
+from ..labels import counted
 from ..tables import RunTables, spans_years, table_path
 from .causes import causes_section
 from .curves import INDEX, all_curves, kind_name
 from .evidence import data_section, luck_section, score_section, trading_section
 from .heading import provenance_table, run_subtitle, score_words
-from .kit import Columns, columns_table, count_of, decimal, number_format, p_value, percent, render, signed, table
+from .kit import Columns, columns_table, decimal, number_format, p_value, percent, render, signed, table
 from .stocks import StockTables, level_name, sizes_section, stocks_section
 from .tearsheet import sheet_path
 
@@ -93,7 +94,7 @@ def _tiles(run: RunTables) -> dict[str, str]:
         tiles[run.index_name] = signed(run.published["growth"].iloc[-1] - 1)
     least = run.summary["p_value"].min()
     tiles["Smallest p-value of any book"] = "Too few periods" if pd.isna(least) else p_value(least)
-    tiles[f"over {count_of(len(run.returns), 'session')}"] = count_of(int(first["rebalances"].iloc[0]), "rebalance")
+    tiles[f"over {counted(len(run.returns), 'session')}"] = counted(int(first["rebalances"].iloc[0]), "rebalance")
     return tiles
 
 
@@ -135,7 +136,7 @@ def _against_index(run: RunTables) -> Markup | None:
 def _years(run: RunTables) -> Markup:
     """A year that the run covers only in part says how many sessions it has."""
     names = [
-        str(year) if spans_years(sessions, run.sessions_per_year) else f"{year} ({count_of(sessions, 'session')})"
+        str(year) if spans_years(sessions, run.sessions_per_year) else f"{year} ({counted(sessions, 'session')})"
         for year, sessions in zip(run.years["year"], run.years["sessions"], strict=True)
     ]
     rows = run.years.drop(columns=["year", "sessions"]).set_axis(names).T.rename({EQUAL_WEIGHT: INDEX})

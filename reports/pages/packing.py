@@ -19,12 +19,6 @@ def pack(**columns: Any) -> dict[str, Any]:
     return {"columns": list(columns), "bytes": base64.b64encode(packed).decode()}
 
 
-def positions(values: pd.Series, among: pd.Index) -> np.ndarray:
-    """Where each value is in `among`, or -1. Each distinct value is looked up once."""
-    codes, distinct = pd.factorize(values, use_na_sentinel=False)
-    return np.asarray(among.get_indexer(distinct)[codes])
-
-
 def latest_that_fit(dates: pd.DatetimeIndex, rows: int) -> pd.DatetimeIndex:
     """The last of `dates` whose share of so many rows is within `MOST_ROWS`."""
     count = max(1, len(dates) * MOST_ROWS // max(rows, 1))

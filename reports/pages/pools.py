@@ -2,8 +2,9 @@
 
 import pandas as pd
 
+from ..labels import counted
 from .heading import provenance_table, signal_options
-from .kit import Columns, columns_table, count_of, decimal, first_rows, percent, plain, render, whole
+from .kit import Columns, columns_table, decimal, first_rows, percent, plain, render, whole
 from .stocks import StockTables, sizes_section, stocks_section
 
 _SHARES: Columns = {
@@ -22,7 +23,7 @@ def draw_pools(tables: StockTables, as_of: pd.Timestamp, audit: pd.DataFrame, sh
     """The page. `shares` is the table of ``pools --cash``, in which a pick with 0 shares was unaffordable."""
     description, signals, ineligible = tables.description, tables.signals, tables.ineligible
     doubts = audit[(audit["severity"] == "doubtful") & audit["symbol"].isin(signals["symbol"])]
-    counts = f"{count_of(len(signals), 'stock')} in {count_of(signals['cluster'].nunique(), 'cluster')}"
+    counts = f"{counted(len(signals), 'stock')} in {counted(signals['cluster'].nunique(), 'cluster')}"
     books = {} if shares is None else dict(list(shares.groupby("book", sort=False)))
     return render(
         "pools.html",

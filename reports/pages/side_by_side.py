@@ -3,10 +3,11 @@
 import pandas as pd
 
 from ...strategies.result import EQUAL_WEIGHT
+from ..labels import counted
 from ..tables import SideBySide, best_first
 from .charts import Chart, line_chart
 from .curves import INDEX
-from .kit import Columns, columns_table, count_of, plain, render, table
+from .kit import Columns, columns_table, plain, render, table
 from .overview import SUMMARY_COLUMNS
 
 _RUNS: Columns = {
@@ -27,7 +28,7 @@ def draw_side_by_side(runs: SideBySide) -> str:
     shared = [str(book) for book, rows in summary.groupby("book", sort=False) if len(rows) > 1]
     return render(
         "side_by_side.html",
-        title=f"{count_of(len(runs.runs), 'run')} side by side",
+        title=f"{counted(len(runs.runs), 'run')} side by side",
         subtitle=" · ".join(runs.runs["run"]),
         labels=runs.labels,
         runs=columns_table(runs.runs.set_index("run").rename_axis("Run"), _RUNS, index=True, csv="runs.csv"),

@@ -8,10 +8,11 @@ import pandas as pd
 from markupsafe import Markup
 
 from ..description import Description
+from ..statistics.grid import positions_in
 from .charts import FONT, LOW_TO_HIGH, Chart, bar_chart, chart_text, line_chart
 from .heading import ScoreWords, score_words
 from .kit import capital, render, table, whole
-from .packing import latest_that_fit, pack, positions
+from .packing import latest_that_fit, pack
 
 _FEW_REBALANCES = 3
 
@@ -182,8 +183,8 @@ def _page_data(tables: StockTables, dates: pd.DatetimeIndex, levels: pd.Series, 
         "weighted": words.weighted,
         "ineligible": tables.ineligible[["symbol", "reason"]].to_numpy().tolist(),
         "signals": pack(
-            date=positions(signals["as_of"], dates),
-            stock=positions(signals["symbol"], symbols),
+            date=positions_in(dates, signals["as_of"]),
+            stock=positions_in(symbols, signals["symbol"]),
             cluster=signals["cluster"],
             name=name_codes,
             rank=signals["rank"],
@@ -191,9 +192,9 @@ def _page_data(tables: StockTables, dates: pd.DatetimeIndex, levels: pd.Series, 
             score=signals["score"],
         ),
         "members": pack(
-            date=positions(members["as_of"], dates),
-            level=positions(members["level"], levels.index),
-            stock=positions(members["symbol"], symbols),
+            date=positions_in(dates, members["as_of"]),
+            level=positions_in(levels.index, members["level"]),
+            stock=positions_in(symbols, members["symbol"]),
             buy=members["side"] == "buy",
         ),
     }

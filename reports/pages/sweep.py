@@ -6,12 +6,13 @@ from typing import Any
 import pandas as pd
 from markupsafe import Markup
 
+from ..labels import counted
 from ..statistics.overfitting import WARM_UP_PERIODS
 from ..tables import SweepTables
 from .charts import Chart, line_chart
 from .evidence import AUDIT_COLUMNS
 from .heading import settings_table
-from .kit import Columns, count_of, decimal, first_rows, p_value, percent, render, setting_text, signed, table
+from .kit import Columns, decimal, first_rows, p_value, percent, render, setting_text, signed, table
 
 _COLUMNS: Columns = {
     "total_return": ("Total return", signed),
@@ -29,7 +30,7 @@ def draw_sweep(sweep: SweepTables) -> str:
     doubts = sweep.audit[sweep.audit["severity"] != "note"].sort_values("severity", kind="stable")
     return render(
         "sweep.html",
-        title=f"{sweep.description.title}: a sweep of {count_of(len(sweep.summary), 'book')}",
+        title=f"{sweep.description.title}: a sweep of {counted(len(sweep.summary), 'book')}",
         subtitle=f"{options.get('start', '')} to {options.get('end', '')} · {costs}",
         labels=sweep.labels,
         verdict=sweep.verdict,

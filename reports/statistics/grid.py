@@ -111,7 +111,7 @@ class PeriodGrid:
 
 def positions_in(index: pd.Index, values: pd.Index | pd.Series) -> Integers:
     """`index.get_indexer`, quick where the `values` are many and repeat."""
-    codes, distinct = pd.factorize(values)
+    codes, distinct = pd.factorize(values, use_na_sentinel=False)
     return np.asarray(index.get_indexer(distinct)[codes])
 
 
