@@ -9,6 +9,7 @@ from ...feeds.panel import Panel
 from ...signals.books.catalogue import make_books
 from ...signals.cluster_names import name_clusters
 from ...signals.ranking import Signal, elbows_to_frame, listed_signals, signals_to_frame
+from ...signals.settings import FROM_PYTHON
 from ...strategies.backtest import settings_to_trade
 from ...strategies.result import EQUAL_WEIGHT, BacktestResult
 from ...strategies.settings import TradingSettings
@@ -28,7 +29,7 @@ from ..statistics.profits import cluster_profits, sector_profits, stock_profits
 from ..statistics.scores import HOLD, ic_by_horizon, rank_ic, returns_by_quantile
 from ..statistics.verdict import mood, verdict
 from ..tables import UNNAMED_INDEX, empty_table
-from .measure import NOT_THESE, measure, score_labels, worth_labels
+from .measure import NOT_THESE, is_users_score, measure, score_labels, worth_labels
 
 
 def study_run(
@@ -137,6 +138,8 @@ def _describe(panel: Panel, signal: Signal, settings: TradingSettings, dates: pd
     options = settings.model_dump(mode="json", exclude_none=True)
     options |= {"start": f"{dates[0]:%Y-%m-%d}", "end": f"{dates[-1]:%Y-%m-%d}"}
     if signal.settings is None:
+        if is_users_score(signal):  # or the pages would call its values returns
+            options["score"] = f"{FROM_PYTHON}signals"
         return describe(panel, settings, options, last=dates[-1])
     options |= signal.settings.model_dump(mode="json", exclude_none=True, fallback=repr)
     return describe(panel, settings, options, last=dates[-1]).labelled(option_labels(dict(signal.settings)))

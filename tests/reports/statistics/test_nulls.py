@@ -135,5 +135,5 @@ def test_what_a_book_knows_besides_the_score_is_not_put_down_to_the_clusters(kno
     options = {"books": "buy", "top": 4, "tranches": 2} if knows == "an earlier score" else {"books": seer}
     found = study(panel, signals, frictionless=True, **options).nulls.iloc[0]
     assert found["random_beaten"] == 1
-    assert found["clustering_p_value"] > 0.05
+    assert found["clustering_p_value"] > 0.002  # with random clusters it is spread evenly from 0 to 1
     assert found["shuffled"] == pytest.approx(found["real"], rel=0.2)

@@ -6,6 +6,7 @@ import pytest
 
 from clusterpick.feeds import simulate_market
 from clusterpick.reports import study_score
+from clusterpick.reports.pages.heading import score_words
 from clusterpick.reports.statistics.ranks import centred_ranks, quantile_numbers
 from clusterpick.signals import Signal, SignalSettings, make_signals, signals_to_frame
 from clusterpick.support import InputError
@@ -111,3 +112,12 @@ def test_ranks_and_quantiles_are_those_of_pandas():
     np.testing.assert_allclose(centred_ranks(values.to_numpy()), ranks.sub(ranks.mean(axis=1), axis=0).fillna(0))
     cut = values.apply(lambda row: pd.qcut(row, 4, labels=False), axis=1).fillna(-1)
     np.testing.assert_array_equal(quantile_numbers(values.to_numpy(), 4), cut)
+
+
+@pytest.mark.parametrize(("values", "are_returns"), [([0.1, 0.2, 0.4], True), ([15.0, 9.0, 30.0], False)])
+def test_values_from_a_table_of_signals_are_called_returns_only_if_they_are(values, are_returns):
+    panel = market({symbol: [10, 11] for symbol in "ABC"})
+    observed = np.array([0.1, 0.2, 0.4])
+    signal = Signal.from_values(panel.dates[0], panel.symbols, np.zeros(3, int), np.array(values), observed)
+    words = score_words(study(panel, signal.to_frame(), top=1).description)
+    assert (words.fractions, "return" in words.meaning) == (are_returns, are_returns)
