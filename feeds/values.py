@@ -33,7 +33,7 @@ def read_values(source: Source, settings: ReadingSettings | None = None, what: s
     Args:
         source: A file or DataFrame of `date,symbol,value` (the value may have any label if it is the only other
             column), or with a column for each stock; or a Series indexed by date and symbol, in either order.
-        settings: Its market, date order and decimal mark are used.
+        settings: Its market, date order, decimal mark and choice among duplicates are used.
         what: The option that gave the source, for messages.
 
     Returns:
@@ -61,7 +61,8 @@ def read_values(source: Source, settings: ReadingSettings | None = None, what: s
     refuse_above(MAX_STOCKS, len(written), "stocks", table.source)
     market = spelling_market(written, settings.market_record)
     columns, symbols = pd.factorize(pd.Index([normalise_symbol(text, market) for text in written]), sort=True)
-    return _wide(table, days, rows, columns[stock], symbols, np.stack(numbers)).drop(columns="", errors="ignore")
+    wide = _wide(table, days, rows, columns[stock], symbols, np.stack(numbers), settings.duplicates)
+    return wide.drop(columns="", errors="ignore")
 
 
 def read_rates(source: Source, settings: ReadingSettings | None = None) -> pd.Series:
@@ -205,7 +206,8 @@ def _read_rows(
     table: Table, date: int, positions: Sequence[int], settings: ReadingSettings
 ) -> tuple[Days, np.ndarray, list[Floats]]:
     """The days of the dated rows, their positions in the table, and each column's numbers on them."""
-    days = read_dates(table.columns[date], table.where, settings.date_order)
+    in_china = settings.market_record.symbols == "a-shares"
+    days = read_dates(table.columns[date], table.where, settings.date_order, in_china)
     for row in np.flatnonzero(np.isnat(days)).tolist():
         cell = str(table.columns[date][row].as_py() or "").strip()
         has_value = any(is_number(str(table.columns[at][row].as_py())) for at in positions)
@@ -224,9 +226,15 @@ def _read_rows(
 
 
 def _wide(
-    table: Table, days: Days, rows: np.ndarray, columns: np.ndarray, labels: pd.Index, values: Floats
+    table: Table,
+    days: Days,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    labels: pd.Index,
+    values: Floats,
+    duplicates: str = "refuse",
 ) -> pd.DataFrame:
-    """Put each value in its cell, and refuse two different ones for the same cell.
+    """Put each value in its cell, and refuse two different ones for the same cell unless told which to keep.
 
     `values` is (the table's columns, its dated rows), and `columns` broadcasts to it.
     """
@@ -235,6 +243,9 @@ def _wide(
     wide = np.full((len(dates), len(labels)), np.nan)
     known = ~np.isnan(values)
     cells, given = np.broadcast_to(session * len(labels) + columns, values.shape)[known], values[known]
+    if duplicates != "refuse":
+        kept = ~pd.Index(cells).duplicated(keep="first" if duplicates == "first" else "last")
+        cells, given = cells[kept], given[kept]
     wide.put(cells, given)
     if (differs := wide.take(cells) != given).any():
         at = int(differs.argmax())

@@ -114,10 +114,14 @@ def windows_of_each(
 
 
 def period_rebalances(
-    sessions: pd.DatetimeIndex, settings: SignalSettings, start: date | str | None, end: date | str | None
+    sessions: pd.DatetimeIndex,
+    settings: SignalSettings,
+    start: date | str | None,
+    end: date | str | None,
+    known_from: pd.Timestamp | None = None,
 ) -> list[Rebalance]:
     """The schedule of a simulation period, which the sessions must cover. It defaults to all that they allow."""
-    first = earliest_start(sessions, settings) if start is None else pd.Timestamp(start)
+    first = earliest_start(sessions, settings, known_from) if start is None else pd.Timestamp(start)
     last = sessions[-1] if end is None else pd.Timestamp(end)
     if first is None:
         raise InputError(
@@ -134,11 +138,18 @@ def period_rebalances(
     return rebalances
 
 
-def earliest_start(sessions: pd.DatetimeIndex, settings: SignalSettings) -> pd.Timestamp | None:
-    """The first 1st of a month with enough history before it, or None if the sessions reach none."""
+def earliest_start(
+    sessions: pd.DatetimeIndex, settings: SignalSettings, known_from: pd.Timestamp | None = None
+) -> pd.Timestamp | None:
+    """The first 1st of a month with enough history before it, or None if the sessions reach none.
+
+    It waits for `known_from`, the first date of a table of scores or weights, if the sessions go on long enough.
+    """
     firsts = pd.date_range(sessions[0] + DAY, sessions[-1], freq="MS")
     closes = sessions[sessions.searchsorted(firsts) - 1]
     usable = _Bounds(sessions, settings, list(map(Rebalance, closes, firsts))).usable
+    if known_from is not None and (known := usable & (closes >= known_from)).any():
+        usable = known
     return firsts[usable][0] if usable.any() else None
 
 

@@ -35,10 +35,30 @@ def check_signals(signals: Sequence[Signal], settings: SignalSettings, score: Sc
     if empty := sum(not len(each) for each in values):
         message = "The score %s has no value in %d of %d rebalances, whose pools are empty. %s"
         log.warning(message, score.name, empty, len(signals), _why(score, settings))
-    if isinstance(score, GivenScore) and len(score.unpriced):
-        log.warning("The score %s has symbols that the prices lack: %s.", score.name, some_of(score.unpriced))
+    if isinstance(score, GivenScore):
+        _check_table(score, signals)
     if unknown := [symbol for symbol in settings.exclude if not is_excluded(symbols, [symbol]).any()]:
         log.warning("--exclude names symbols that the prices lack: %s.", some_of(unknown))
+
+
+def _check_table(score: GivenScore, signals: Sequence[Signal]) -> None:
+    """Say where the signals do not rank by the values that the table's author will expect."""
+    if len(score.unpriced):
+        log.warning("The score %s has symbols that the prices lack: %s.", score.name, some_of(score.unpriced))
+    closes = pd.DatetimeIndex([signal.as_of for signal in signals if not np.isnan(signal.value).all()])
+    if len(late := score.just_too_late(closes)):
+        log.warning(
+            "The score %s has dates on the days off just after a signal's close (%s), so %d of %d rebalances rank by "
+            "older values. If these were known at that close, date them by it.",
+            score.name,
+            some_of(late.strftime("%Y-%m-%d")),
+            len(late),
+            len(signals),
+        )
+    ages = np.busday_count(score.dates[-1].date(), closes.to_numpy("datetime64[D]"))
+    if stale := np.count_nonzero(ages > 2 * score.spacing):
+        message = "The score %s ends on %s, so %d of %d rebalances rank by old values. Extend it, or see --max-age."
+        log.warning(message, score.name, f"{score.dates[-1]:%Y-%m-%d}", stale, len(signals))
 
 
 def _varies(values: np.ndarray) -> bool:

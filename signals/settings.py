@@ -41,6 +41,7 @@ def _save_score(score: Any) -> str:
 
 
 ScoreChoice = Annotated[Any, PlainValidator(_check_score), PlainSerializer(_save_score, when_used="json")]
+Symbol = Annotated[str, Field(coerce_numbers_to_str=True)]  # A-share codes are often held as numbers
 
 
 class SignalSettings(ModelSettings):
@@ -71,7 +72,7 @@ class SignalSettings(ModelSettings):
     )
     refit: Span | None = Field(default=None, description="Time between fits; else at every rebalance.")
     coverage: float = Field(default=0.8, ge=0, le=1, description="Share of each window on which a stock must trade.")
-    exclude: Annotated[tuple[str, ...], CommaSeparated] = Field(
+    exclude: Annotated[tuple[Symbol, ...], CommaSeparated] = Field(
         default=(), description="Symbols that are never eligible; comma-separated."
     )
 
@@ -95,12 +96,24 @@ class SignalSettings(ModelSettings):
         """Calendar days before a holding period that surely hold both of its windows."""
         return max(longest_days(self.observe), longest_days(self.train) + longest_days(self.gap or self.observe))
 
+    @property
+    def score_varies(self) -> bool:
+        """Whether other scores will take this one's place, as in a sweep, so that its options may be for those."""
+        return False
+
+    def unused_options(self) -> dict[str, str]:
+        """The options that are set but that the score does not take, each with the message that refuses it."""
+        unused: dict[str, str] = {}
+        if isinstance(self.score, str) and self.score.startswith(FROM_PYTHON):
+            return unused
+        if self.max_age and not self.score_is_given:
+            unused["max_age"] = f"--max-age is for a score from a file or table, not for {self.score_name}. Drop it."
+        if self.skip not in (None, NO_TIME) and self.score not in SCORE_NAMES:
+            unused["skip"] = f"--skip is for the built-in scores, not for {self.score_name}. Drop it."
+        return unused
+
     @model_validator(mode="after")
     def _check_score_options(self) -> Self:
-        if isinstance(self.score, str) and self.score.startswith(FROM_PYTHON):
-            return self
-        if self.max_age and not self.score_is_given:
-            raise InputError(f"--max-age is for a score from a file or table, not for {self.score_name}. Drop it.")
-        if self.skip not in (None, NO_TIME) and self.score not in SCORE_NAMES:
-            raise InputError(f"--skip is for the built-in scores, not for {self.score_name}. Drop it.")
+        if not self.score_varies and (unused := self.unused_options()):
+            raise InputError(next(iter(unused.values())))
         return self

@@ -1,6 +1,6 @@
 """Signals for one date, or for every rebalance of a period."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 
@@ -9,6 +9,7 @@ import pandas as pd
 
 from ..feeds.panel import Panel
 from .baskets import carry_baskets
+from .books.book import Book
 from .cache import FitCache
 from .clusters import adopt, fit_clusters
 from .fitting import Fit
@@ -17,6 +18,7 @@ from .schedule import Rebalance, period_rebalances, rebalance_at
 from .score_checks import check_signals
 from .scores.built_in import volatility
 from .scores.catalogue import open_score
+from .scores.given import GivenScore
 from .scores.score import Score
 from .settings import SignalSettings
 from .universe import Universe
@@ -37,7 +39,7 @@ def make_signals(
     ----------
     panel : The prices, with enough history before `start` for the training and observation windows.
     start : The first day traded, so the first signal is at the last close before it. Else the first month that has
-        enough history.
+        enough history, and that a table of scores has values for.
     end : The last day traded; else the last session.
     settings : The score, the windows and the model; else the paper's.
     cache : From `open_cache`, to keep fits between calls.
@@ -56,9 +58,28 @@ def signals_for_each(
     jobs: int | None = None,
 ) -> list[list[Signal]]:
     """`make_signals` for several settings at once, so that they share fits and workers."""
-    walks = [_Walk(panel, period_rebalances(panel.dates, each, start, end), each) for each in variants]
+    walks = [_Walk(panel, rebalances_of(panel, each, start, end), each) for each in variants]
     fits = _fit(walks, cache, jobs)
     return [walk.checked_signals(fits) for walk in walks]
+
+
+def rebalances_of(
+    panel: Panel,
+    settings: SignalSettings,
+    start: date | str | None,
+    end: date | str | None,
+    books: Iterable[object] = (),
+) -> list[Rebalance]:
+    """The schedule of a period. Without `start`, it waits until a table of scores or of ready weights has begun.
+
+    A model's predictions begin long after the prices, and years spent waiting in cash would be held against them.
+    """
+    begun: list[pd.Timestamp] = []
+    if start is None and not settings.rebalance_on:
+        begun = [book.dates[0] for book in books if isinstance(book, Book) and book.dates is not None]
+        if isinstance(score := open_score(settings, panel), GivenScore):
+            begun.append(score.dates[0])
+    return period_rebalances(panel.dates, settings, start, end, max(begun, default=None))
 
 
 def signal_as_of(

@@ -60,4 +60,10 @@ def _explain(problem: Any) -> str:
     if isinstance(cause, InputError):
         return str(cause)
     reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should").rstrip(".")
-    return f"{option} cannot be {problem['input']!r}: {reason}." if option else f"{reason}."
+    return f"{option} cannot be {_shown(problem['input'])}: {reason}." if option else f"{reason}."
+
+
+def _shown(value: object) -> str:
+    """A table or an array goes by its kind, since its contents would bury the message."""
+    shape = getattr(value, "shape", None)
+    return f"a {type(value).__name__} of shape {shape}" if shape else repr(value)

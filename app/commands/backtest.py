@@ -50,9 +50,8 @@ def run_and_write(settings: BacktestSettings, data: "Data", out: Path | None) ->
     from ...reports import study_run, write_run
     from ...signals.books.catalogue import on_books_dates
     from ...signals.cache import open_cache
-    from ...signals.schedule import period_rebalances
     from ...signals.verify import verify_signals
-    from ...signals.walk_forward import make_signals
+    from ...signals.walk_forward import make_signals, rebalances_of
     from ...strategies.backtest import check_books, run_backtest
     from ...support.workers import on_scheduler
     from ..data import history_start
@@ -65,7 +64,7 @@ def run_and_write(settings: BacktestSettings, data: "Data", out: Path | None) ->
         panel, index = data.panel(first, settings.end), data.index()
         settings = settings.for_prices(panel)
         check_books(settings)  # the prices may have decided the market
-        rebalances = period_rebalances(panel.dates, settings, settings.start, settings.end)
+        rebalances = rebalances_of(panel, settings, settings.start, settings.end, settings.books)
         start, end = rebalances[0].first_day.date(), settings.end or panel.dates[-1].date()
         settings = settings.model_copy(update={"start": start, "end": end})
         signals = make_signals(panel, start, end, settings, cache=open_cache(settings.cache), jobs=settings.jobs)

@@ -20,6 +20,10 @@ if TYPE_CHECKING:
 class SweepSettings(DataSettings, PeriodSettings, SignalSettings, TradingSettings, WorkSettings, OutputSettings):
     grid: dict[str, Any] = Field(default={}, description="A list of values to try for each of some settings.")
 
+    @property
+    def score_varies(self) -> bool:
+        return "score" in self.grid
+
 
 @with_keywords
 def sweep(settings: SweepSettings, data: "Data") -> "Sweep":
@@ -48,21 +52,25 @@ def _run_and_write(settings: SweepSettings, data: "Data", out: Path | None) -> "
     from ...reports.studies.sweep import sweep_settings
     from ...reports.studies.sweep_grid import expand_grid
     from ...reports.study_folder import write_study
+    from ...signals.books.catalogue import on_books_dates
     from ...signals.cache import open_cache
-    from ...signals.schedule import period_rebalances
+    from ...signals.walk_forward import rebalances_of
     from ...strategies.backtest import check_books
     from ...support.workers import on_scheduler
     from ..data import history_start
     from ..description import describe_command
 
     grid = expand_grid(settings, settings, settings.grid)
+    books = grid.trading[0].settings.books
+    if "hold" not in grid.saved and (dated := on_books_dates(settings, books)) is not settings:
+        settings, grid = dated, expand_grid(dated, dated, dated.grid)
     variants = [variant.settings for variant in grid.signals]
     with on_scheduler(settings.scheduler):
         first = settings.start and min(filter(None, (history_start(each, settings.start) for each in variants)))
         panel = data.panel(first, settings.end)
         for variant in grid.trading:
             check_books(variant.settings.for_prices(panel))
-        schedules = [period_rebalances(panel.dates, each, settings.start, settings.end) for each in variants]
+        schedules = [rebalances_of(panel, each, settings.start, settings.end, books) for each in variants]
         start, end = max(steps[0].first_day for steps in schedules).date(), settings.end or panel.dates[-1].date()
         settings = settings.for_prices(panel).model_copy(update={"start": start, "end": end, "grid": grid.saved})
         fitting = max(variants, key=lambda each: "device" in each.method.takes)

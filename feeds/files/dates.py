@@ -61,12 +61,14 @@ def holds_dates(column: pa.ChunkedArray, numbers: bool = True) -> bool:
     return 2 * sum(map(is_date, dates)) > len(cells)
 
 
-def read_dates(column: pa.ChunkedArray, where: Where, order: DateOrder | None = None) -> Days:
-    """Each cell's day. NaT where a cell is no date."""
-    return read_moved_dates(column, where, order)[0]
+def read_dates(column: pa.ChunkedArray, where: Where, order: DateOrder | None = None, in_china: bool = False) -> Days:
+    """Each cell's day. NaT where a cell is no date. `in_china` says that they are the days of A-shares."""
+    return read_moved_dates(column, where, order, in_china)[0]
 
 
-def read_moved_dates(column: pa.ChunkedArray, where: Where, order: DateOrder | None = None) -> tuple[Days, bool]:
+def read_moved_dates(
+    column: pa.ChunkedArray, where: Where, order: DateOrder | None = None, in_china: bool = False
+) -> tuple[Days, bool]:
     """Each cell's day, as written whatever its time zone; and whether midnights in UTC were moved to their own day."""
     if pa.types.is_timestamp(column.type):
         moments = (pc.local_timestamp(column) if column.type.tz else column).to_numpy()
@@ -74,7 +76,7 @@ def read_moved_dates(column: pa.ChunkedArray, where: Where, order: DateOrder | N
         if not column.type.tz and (moments[:50] == days[:50]).all():
             return np.asarray(days), False
         minutes = (moments - days).astype("timedelta64[m]").view(np.int64)
-        return _exchange_days(days, minutes, _zone_of(column.type.tz or ""))
+        return _exchange_days(days, minutes, _zone_of(column.type.tz or ""), in_china)
     if pa.types.is_date(column.type):
         return np.asarray(column.to_numpy(), "datetime64[D]"), False
     if is_text(column):
@@ -88,7 +90,7 @@ def read_moved_dates(column: pa.ChunkedArray, where: Where, order: DateOrder | N
         readings[stamps] = _UNREADABLE
     days = readings[:, _settle_order(readings[:, :3], texts, rows, where, order)].view("datetime64[D]")
     zone = "utc" if stamps.any() else _zone_of(max(texts, key=len, default=""))
-    days, moved = _exchange_days(days, readings[:, 3], zone)
+    days, moved = _exchange_days(days, readings[:, 3], zone, in_china)
     return days[rows], moved
 
 
@@ -99,7 +101,7 @@ def _zone_of(text: str) -> Literal["utc", "local", "none"]:
     return "local" if re.search(r"^[A-Za-z]+/|(:\d\d ?|^)[-+]\d\d(:?\d\d)?$", text) else "none"
 
 
-def _exchange_days(days: Days, minutes: NDArray[np.int64], zone: str) -> tuple[Days, bool]:
+def _exchange_days(days: Days, minutes: NDArray[np.int64], zone: str, in_china: bool) -> tuple[Days, bool]:
     """Midnight in Shanghai is 16:00 the day before in UTC. Weeks that run from Sunday to Thursday give that away.
 
     Some exchanges do trade from Sunday to Thursday. So a time in a local zone is never moved, one in UTC only if it is
@@ -107,6 +109,9 @@ def _exchange_days(days: Days, minutes: NDArray[np.int64], zone: str) -> tuple[D
     """
     if zone == "local":
         return days, False
+    if zone == "utc" and in_china:  # the zone is known, so monthly dates need not show a week
+        late = ~np.isnat(days) & (minutes >= 16 * 60)
+        return days + late.astype("timedelta64[D]"), bool(late.any())
     midnight = np.isin(minutes, _MIDNIGHTS_IN_UTC) if zone == "utc" else minutes == 16 * 60
     late = ~np.isnat(days) & midnight
     seen = np.bincount((days[late].view(np.int64) + 3) % 7, minlength=7)  # from Monday

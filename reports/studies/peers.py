@@ -61,7 +61,9 @@ class Peers:
         judged = self.latest.dropna(subset="variance_explained")
         if judged.empty:
             return "Too few days have followed the training to judge the baskets on. Lengthen --gap."
-        whose = f"{judged['symbol'].iloc[0]}'s basket" if len(judged) == 1 else f"the mean of {len(judged):,} baskets"
+        whose = f"{judged['symbol'].iloc[0]}'s basket"
+        if len(judged) > 1:
+            whose = f"on average over {len(judged):,} stocks, a basket"
         risk = judged[["risk_with_basket", "risk_with_market"]].mean()
         explained = judged["variance_explained"].mean()
         outcome = f"explained {explained:.0%} of" if explained > 0 else "explained none of"

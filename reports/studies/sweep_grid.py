@@ -67,7 +67,21 @@ def expand_grid(settings: SignalSettings, trading: TradingSettings, grid: Mappin
     signal_axes = {name: tried for name, tried in axes.items() if name in _SIGNAL_AXES}
     trading_axes = {name: tried for name, tried in axes.items() if name in _TRADING_AXES}
     trading_axes.setdefault("direction", [trading.direction])
-    return Grid(_variants(settings, signal_axes), _variants(trading, trading_axes), saved)
+    signals = _variants(settings, signal_axes)
+    _check_score_options(settings, signal_axes, signals)
+    return Grid(signals, _variants(trading, trading_axes), saved)
+
+
+def _check_score_options(
+    settings: SignalSettings, axes: Mapping[str, list[Any]], variants: list[Variant[SignalSettings]]
+) -> None:
+    """An option such as `skip` goes to the scores that take it. Refuse one that none of them takes."""
+    for name in ("skip", "max_age"):
+        if any(getattr(variant.settings, name) for variant in variants):
+            continue
+        for value in axes.get(name, [getattr(settings, name)]):
+            if unused := variants[0].settings.model_copy(update={name: value}).unused_options():
+                raise InputError(unused[name])
 
 
 def _read_axes(grid: Mapping[str, Any]) -> dict[str, list[Any]]:
@@ -143,7 +157,10 @@ def _changed(settings: Settings, changes: dict[str, Any]) -> Settings:
     if rules:
         changes["rules"] = dict(values["rules"]) | rules
     # An option that is left out takes its default.
-    return type(settings)(**{name: value for name, value in (values | changes).items() if value is not None})
+    changed = type(settings)(**{name: value for name, value in (values | changes).items() if value is not None})
+    if isinstance(changed, SignalSettings):
+        return changed.model_copy(update=dict.fromkeys(changed.unused_options()))
+    return changed
 
 
 def _label(settings: Any, name: str, value: Any) -> str:

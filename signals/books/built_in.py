@@ -45,6 +45,8 @@ class PoolBook(Book):
 
     def present_pools(self, signal: Signal, holdings: Holdings) -> Floats:
         """For each of the signal's stocks, the pool that it is held for: `BUY`, `SELL` or 0."""
+        if self.settings.tranches > 1:  # the account also holds what older tranches chose, which has no claim to stay
+            return _last_pools(signal, holdings)
         return np.asarray(np.sign(holdings.shares_of(signal)) * self.hoped_sign)
 
     def _fill(self, signal: Signal, signed: Floats, held: Flags) -> Flags:
@@ -91,9 +93,7 @@ class TiltBook(PoolBook):
 
     def present_pools(self, signal: Signal, holdings: Holdings) -> Floats:
         """It holds nearly every stock, so only its last target tells who is in a pool."""
-        if holdings.last is None:
-            return np.zeros(len(signal.symbols))
-        return holdings.last.aligned(signal).pool[: len(signal.symbols)].astype(np.float64)
+        return _last_pools(signal, holdings)
 
 
 class NeutralBook(Book):
@@ -109,6 +109,12 @@ class NeutralBook(Book):
     def weights(self, signal: Signal, holdings: Holdings) -> Choice:
         pools = select_pools(signal.score, 0, self.direction)
         return Choice(target_weights(pools, "long_short", np.abs(signal.score)), pools)
+
+
+def _last_pools(signal: Signal, holdings: Holdings) -> Floats:
+    if holdings.last is None:
+        return np.zeros(len(signal.symbols))
+    return holdings.last.aligned(signal).pool[: len(signal.symbols)].astype(np.float64)
 
 
 def _inverse_volatility(signal: Signal) -> Floats:

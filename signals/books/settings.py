@@ -116,6 +116,12 @@ class PortfolioSettings(Options):
             raise InputError("weights says how a pool is shared out. Pass ready weights as books=table.")
         return weights
 
+    @field_validator("max_weight", mode="before")
+    @classmethod
+    def _read_percent(cls, cap: object) -> object:
+        is_percent = isinstance(cap, str) and re.fullmatch(r"[0-9]*\.?[0-9]+ ?%", cap)
+        return float(str(cap)[:-1]) / 100 if is_percent else cap
+
     @model_validator(mode="after")
     def _check_portfolio(self) -> Self:
         if self.top and self.thresholds:
@@ -124,4 +130,6 @@ class PortfolioSettings(Options):
             if getattr(self, name) != PortfolioSettings.model_fields[name].default:
                 option = name.replace("_", "-")
                 raise InputError(f"--{option} shapes pools, and none of these books has any. Drop it, or add buy.")
+        if self.direction == "reversal" and not any(book in BOOK_NAMES for book in self.books):
+            raise InputError("--direction is for the built-in books. Drop it, and choose the low scores in your own.")
         return self

@@ -13,13 +13,13 @@ from .given import GivenScore
 from .score import Score
 
 # The options for reading prices that settle the same doubts in any other file.
-_FOR_ANY_FILE = ("market", "date_order", "decimal")
+_FOR_ANY_FILE = ("market", "date_order", "decimal", "duplicates")
 
 
 def open_score(settings: SignalSettings, panel: Panel) -> Score:
     """The score of `settings`, for the sessions and stocks of `panel`.
 
-    If the settings are a command's, a file is read with their `date_order` and `decimal`.
+    If the settings are a command's, a file is read with their `date_order`, `decimal` and `duplicates`.
     """
     score = settings.score
     if isinstance(score, Score):

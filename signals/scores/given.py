@@ -40,6 +40,20 @@ class GivenScore(Score):
         dates, sessions = self.dates.to_numpy("datetime64[D]"), panel.dates.to_numpy("datetime64[D]")
         self._first = dates.searchsorted(_oldest_days(sessions, max_age))
         self._last = dates.searchsorted(sessions, side="right") - 1
+        self._sessions = panel.dates
+
+    @property
+    def spacing(self) -> float:
+        """The usual number of weekdays between its dates. It is infinite if there is only one."""
+        days = self.dates.to_numpy("datetime64[D]")
+        return max(float(np.median(np.busday_count(days[:-1], days[1:]))), 1) if len(days) > 1 else np.inf
+
+    def just_too_late(self, closes: pd.DatetimeIndex) -> pd.DatetimeIndex:
+        """Its dates that fall on the days off right after one of `closes` that has no values of its own."""
+        following = self._sessions.searchsorted(self.dates)
+        between = ~self.dates.isin(self._sessions) & (following > 0) & (following < len(self._sessions))
+        before = self._sessions[following[between] - 1]
+        return self.dates[between][before.isin(closes) & ~before.isin(self.dates)]
 
     def values(self, history: History) -> Floats:
         if (last := self._last[history.row]) < 0:

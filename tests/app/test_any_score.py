@@ -5,8 +5,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from clusterpick.app import backtest, pools
+from clusterpick.app import backtest, pools, sweep
 from clusterpick.feeds import add_feeds, load_panel, simulate_market
+from clusterpick.feeds.reading_settings import ReadingSettings
+from clusterpick.feeds.values import read_values
 from clusterpick.signals import SignalSettings, make_signals
 from clusterpick.strategies import BasketBroker, PoolStrategy, TradingSettings, run_backtest
 from clusterpick.support import InputError
@@ -125,3 +127,76 @@ def test_ready_signals_leave_out_what_is_excluded():
     (strategy,) = own_cerebro(signals=signals, top=1, exclude=[best]).run()
     first = strategy.targets[0]
     assert first.symbols[first.weights > 0].tolist() == [second]
+
+
+def traded(**options):
+    return backtest(**{"prices": PANEL, "jobs": 1, **LEARNING, **options})
+
+
+def test_tranches_average_the_buffered_book_that_would_be_held_without_them():
+    options = {"score": FACTOR, "books": "buy", "top": 4, "buffer": 2, "hold": "1w", "refit": "6m", "start": START}
+    alone, averaged = (
+        traded(**options, tranches=count).weights.pivot(index="as_of", columns="symbol", values="weight").fillna(0)
+        for count in (1, 3)
+    )
+    pd.testing.assert_frame_equal(averaged, alone.rolling(3, min_periods=1).mean())
+
+
+def test_the_default_start_waits_for_a_late_table():
+    late = FACTOR.loc["2020-03-10":]
+    assert traded(score=late).signals["as_of"].min() == pd.Timestamp("2020-03-31")
+    assert make_signals(PANEL, settings=SignalSettings(score=late, **LEARNING))[0].as_of == pd.Timestamp("2020-03-31")
+    swept = sweep(prices=PANEL, jobs=1, books="buy", grid={"score": ["return", late]}, **LEARNING)
+    assert str(swept.description.settings["start"]) == "2020-04-01"
+    weights = pd.DataFrame({PANEL.symbols[0]: [1.0]}, pd.to_datetime(["2020-03-10"]))
+    assert traded(books=weights, hold="1m").signals["as_of"].min() == pd.Timestamp("2020-03-31")
+
+
+def test_a_sweep_trades_ready_weights_on_their_own_dates():
+    weights = pd.DataFrame([[1.0, 0], [0, 1.0]], pd.to_datetime(["2020-01-15", "2020-03-11"]), PANEL.symbols[:2])
+    swept = sweep(prices=PANEL, jobs=1, books=weights, grid={"fill": ["open", "close"]}, **LEARNING)
+    assert swept.summary["total_return"][0] == pytest.approx(traded(books=weights).summary["total_return"][0])
+
+
+def test_a_sweep_gives_skip_and_max_age_to_the_scores_that_take_them():
+    common = {"prices": PANEL, "jobs": 1, "books": "buy", "top": 4, "start": START, **LEARNING}
+    swept = sweep(**common, max_age="2w", grid={"score": ["return", FACTOR], "skip": ["none", "1w"]})
+    each = [{}, {"skip": "1w"}, {"score": FACTOR, "max_age": "2w"}]
+    expected = [backtest(**common, **options).summary["total_return"][0] for options in each]
+    assert swept.summary["total_return"].tolist() == pytest.approx(expected)
+    with pytest.raises(InputError, match="--max-age is for a score from a file"):
+        sweep(**common, max_age="2w", grid={"score": ["return", "volatility"]})
+    with pytest.raises(InputError, match="--skip is for the built-in scores"):
+        sweep(**common, grid={"score": [FACTOR], "skip": ["none", "1w"]})
+
+
+def test_values_that_just_miss_a_signal_or_have_ended_are_pointed_out(caplog):
+    make_signals(PANEL, START, settings=SignalSettings(score=FACTOR, **LEARNING), jobs=1)
+    assert not caplog.text
+    by_calendar = FACTOR.resample("ME").last()
+    make_signals(PANEL, START, settings=SignalSettings(score=by_calendar, **LEARNING), jobs=1)
+    assert "(2020-02-29, 2020-05-31), so 2 of 6 rebalances rank by older values" in caplog.text
+    make_signals(PANEL, START, settings=SignalSettings(score=FACTOR.loc[:"2020-03-31"], **LEARNING), jobs=1)
+    assert "so 2 of 6 rebalances rank by old values" in caplog.text
+
+
+@pytest.mark.parametrize(("keep", "expected"), [("first", 1.0), ("last", 9.0)])
+def test_duplicates_settles_a_score_too(keep, expected):
+    rows = pd.DataFrame({"date": "2020-01-02", "symbol": PANEL.symbols[[0, 1, 0]], "value": [1.0, 2.0, 9.0]})
+    table = pools(prices=PANEL, score=rows, duplicates=keep, **LEARNING)
+    assert table["value"].dropna().tolist() == [expected, 2.0]
+
+
+def test_a_monthly_score_of_a_shares_in_utc_is_not_known_a_day_early():
+    days = pd.to_datetime(["2020-02-29", "2020-04-01"])
+    table = pd.DataFrame({"600000.SH": [1.0, 2.0]}, days.tz_localize("Asia/Shanghai").tz_convert("UTC"))
+    assert read_values(table, ReadingSettings(market="csi300")).index.tolist() == days.tolist()
+
+
+def test_options_as_people_write_them():
+    assert TradingSettings(max_weight="5%").max_weight == 0.05
+    assert SignalSettings(exclude=[600519, "SPY"]).exclude == ("600519", "SPY")
+    with pytest.raises(InputError, match=r"^--score cannot be a ndarray of shape \(9, 9\): give a name"):
+        SignalSettings(score=np.zeros((9, 9)))
+    with pytest.raises(InputError, match="--direction is for the built-in books"):
+        TradingSettings(books=lambda signal, held: held, direction="reversal")
