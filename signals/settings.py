@@ -13,7 +13,6 @@ from .model_settings import ModelSettings
 from .spans import NO_TIME, Span, SpanOrZero, longest_days
 
 Direction = Literal["momentum", "reversal"]
-Book = Literal["buy", "sell", "long_short", "tilt"]
 SCORE_NAMES = ("return", "volatility", "risk-adjusted", "liquidity")
 DEFAULT_MAX_AGE = "12m"
 # Saved settings name an object that was passed from Python with this in front, since it cannot be saved itself.

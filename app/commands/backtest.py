@@ -35,18 +35,17 @@ def backtest(settings: BacktestSettings, data: "Data") -> "Run":
     Run
         Its verdict, labels and tables. Files are written only if `out` is given.
     """
-    return run_and_write(settings, data, settings.out and settings.destination("backtest"))
+    return _run_and_write(settings, data, settings.out and settings.destination("backtest"))[0]
 
 
 def command(settings: BacktestSettings) -> None:
     """Train, rank, trade and report, over one holding period or many."""
     from ..data import Data
 
-    out = settings.destination("backtest")
-    show_run(run_and_write(settings, Data(settings, {}), out), out)
+    run_and_show(settings, Data(settings, {}), settings.destination("backtest"))
 
 
-def run_and_write(settings: BacktestSettings, data: "Data", out: Path | None) -> "Run":
+def _run_and_write(settings: BacktestSettings, data: "Data", out: Path | None) -> "tuple[Run, Path | None]":
     from ...reports import study_run, write_run
     from ...signals.books.catalogue import on_books_dates
     from ...signals.cache import open_cache
@@ -75,14 +74,16 @@ def run_and_write(settings: BacktestSettings, data: "Data", out: Path | None) ->
         result = run_backtest(panel, signals, settings, end=end, jobs=settings.jobs)
     run = study_run(panel, signals, result, index=index, description=description)
     if out:
-        write_run(run, out, config=config_text(settings), jobs=settings.jobs)
-    return run
+        out = write_run(run, out, config=config_text(settings), jobs=settings.jobs)
+    return run, out
 
 
-def show_run(run: "Run", out: Path) -> None:
+def run_and_show(settings: BacktestSettings, data: "Data", destination: Path) -> None:
     from ...reports.pages.kit import decimal, percent, signed
     from ..description import show_labels
 
+    run, out = _run_and_write(settings, data, destination)
+    assert out is not None
     columns = {
         "book": ("Book", str),
         "total_return": ("Return", signed),

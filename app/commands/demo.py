@@ -7,7 +7,7 @@ from ...signals.settings import SignalSettings
 from ...strategies.settings import TradingSettings
 from ..console import say
 from ..settings import OutputSettings, PeriodSettings, WorkSettings, marked_in_memory
-from .backtest import BacktestSettings, run_and_write, show_run
+from .backtest import BacktestSettings, run_and_show
 
 
 class DemoSettings(PeriodSettings, SignalSettings, TradingSettings, WorkSettings, OutputSettings):
@@ -25,4 +25,4 @@ def command(settings: DemoSettings) -> None:
     say("Simulated market: planted groups, gaps and late listings, and no edge to find.")
     tables = {"prices": simulate_market(seed=settings.seed)}
     backtest = marked_in_memory(backtest, tables)
-    show_run(run_and_write(backtest, Data(backtest, tables), out), out)
+    run_and_show(backtest, Data(backtest, tables), out)

@@ -32,7 +32,7 @@ def sweep(settings: SweepSettings, data: "Data") -> "Sweep":
     A list of scores may hold DataFrames and functions, and a dict of them gives each a name.
     The other keywords are the command's options, and data may be passed in memory, as to `backtest`.
     """
-    return _run_and_write(settings, data, settings.out and settings.destination("sweep"))
+    return _run_and_write(settings, data, settings.out and settings.destination("sweep"))[0]
 
 
 def command(settings: SweepSettings) -> None:
@@ -41,14 +41,14 @@ def command(settings: SweepSettings) -> None:
     from ..data import Data
     from ..description import show_labels
 
-    out = settings.destination("sweep")
-    result = _run_and_write(settings, Data(settings, {}), out)
+    result, out = _run_and_write(settings, Data(settings, {}), settings.destination("sweep"))
+    assert out is not None
     show_table(best_trials(result, 5).drop(columns=["Largest drawdown", "Deflated Sharpe"]))
     show_labels(result.labels)
     say(f"{result.verdict}\n{result.past}\nOpen {out / 'index.html'}")
 
 
-def _run_and_write(settings: SweepSettings, data: "Data", out: Path | None) -> "Sweep":
+def _run_and_write(settings: SweepSettings, data: "Data", out: Path | None) -> "tuple[Sweep, Path | None]":
     from ...reports.studies.sweep import sweep_settings
     from ...reports.studies.sweep_grid import expand_grid
     from ...reports.study_folder import write_study
@@ -78,5 +78,5 @@ def _run_and_write(settings: SweepSettings, data: "Data", out: Path | None) -> "
         cache = open_cache(settings.cache)
         result = sweep_settings(panel, grid, start, end, description, cache=cache, jobs=settings.jobs)
     if out:
-        write_study(result, out, config=config_text(settings))
-    return result
+        out = write_study(result, out, config=config_text(settings))
+    return result, out
