@@ -57,7 +57,7 @@ def write_run(
 
 def load_run(folder: Path | str) -> Run:
     """The run that `write_run` saved in `folder`. In a folder of format 1, the tables that came later are empty."""
-    folder = Path(folder)
+    folder = Path(folder).expanduser()
     manifest = read_manifest(folder)
     if "trading" not in manifest:
         raise InputError(f"{folder} is not a backtest's run folder. Name one from backtest, demo or paper status.")
@@ -84,7 +84,7 @@ def redraw_run(folder: Path | str, *, book: str | None = None, jobs: int | None 
 
     `book` chooses the tear-sheets: a kind such as ``sell``, or one book such as ``sell_0.06``. Other sheets stay.
     """
-    folder = Path(folder)
+    folder = Path(folder).expanduser()
     run = load_run(folder)
     with refusing_damage(folder, "backtest"):
         books, account = _sheets_of(run, book), load_account(folder)

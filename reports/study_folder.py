@@ -64,7 +64,7 @@ def write_study(study: Study, out: Path | str, *, config: str = "") -> Path:
 
 def read_study(folder: Path | str) -> Study:
     """What ``compare``, ``peers``, ``reproduce``, ``sweep`` or a ``report`` of several runs wrote to `folder`."""
-    folder = Path(folder)
+    folder = Path(folder).expanduser()
     manifest = read_manifest(folder)
     if (kind := STUDIES.get(manifest.get("command", ""))) is None:
         raise InputError(f"{folder} was not written by compare, peers, reproduce or sweep. Name a folder that was.")

@@ -5,18 +5,19 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from .ranking import Signal
+from .ranking import Signal, listed_signals
 
 CLUSTER_COLUMNS = ("as_of", "cluster", "name", "centre", "sector", "size")
 
 
-def name_clusters(signals: Iterable[Signal], sectors: pd.Series | None = None) -> pd.DataFrame:
+def name_clusters(signals: Signal | Iterable[Signal] | pd.DataFrame, sectors: pd.Series | None = None) -> pd.DataFrame:
     """A row for each signal and cluster, with the `CLUSTER_COLUMNS`.
 
     `centre` is the stock that moved most with the rest of its cluster in training, and `sector` the commonest known
-    one among `sectors`, which are by symbol. `name` joins the two, as in ``XOM (Energy)``. Ties go by the alphabet.
+    one among `sectors`, which are by symbol. `name` joins the two, as in ``XOM (Energy)``. Ties go by the alphabet,
+    as do all centres in a table of signals, which does not record how central each stock was.
     """
-    signals = [signal for signal in signals if len(signal.symbols)]
+    signals = [signal for signal in listed_signals(signals) if len(signal.symbols)]
     if not signals:
         return pd.DataFrame(columns=list(CLUSTER_COLUMNS))
     sizes = [len(signal.symbols) for signal in signals]

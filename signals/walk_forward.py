@@ -179,7 +179,7 @@ class _Walk:
 
     def _signal(self, universe: Universe, score: Score, fit: Fit) -> Signal:
         seen = universe.windows
-        values = score.values(universe.history(seen.scored))
+        values = score.checked_values(universe.history(seen.scored))
         if self.settings.ranked:
             values = pd.Series(values).rank(pct=True).to_numpy()
         return Signal.from_values(

@@ -69,7 +69,7 @@ def new_run_folder(out: Path | str, facts: Mapping[str, Any]) -> Iterator[NewRun
     Files that the user added to an earlier run in `out` are kept. If that run cannot be moved away, it stays whole, the
     new one gets a name beside it, and a warning is logged.
     """
-    out = Path(out)
+    out = Path(out).expanduser()
     check_destination(out)
     with _draft_folder(out.resolve()) as draft:
         new = NewRun(draft, out)

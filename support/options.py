@@ -1,9 +1,12 @@
 """The base of every settings class. Each field is also a command-line option and a key of the config file."""
 
 import inspect
+from datetime import date
+from numbers import Real
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, field_validator
 
 from .errors import InputError
 
@@ -11,7 +14,7 @@ from .errors import InputError
 def _split_commas(value: object) -> object:
     if isinstance(value, str):
         return [part.strip() for part in value.split(",") if part.strip()]
-    return [value] if isinstance(value, int | float) else value
+    return [value] if isinstance(value, Real | date) else value
 
 
 CommaSeparated = BeforeValidator(_split_commas)
@@ -29,6 +32,12 @@ class Options(BaseModel):
                 super().__init__(**values)
             except ValidationError as error:
                 raise InputError(_explain(error.errors()[0])) from None
+
+    @field_validator("*")
+    @classmethod
+    def _expand_home(cls, value: object) -> object:
+        """No shell has done it for a path that comes from Python, and a folder named ~ is dangerous to remove."""
+        return value.expanduser() if isinstance(value, Path) else value
 
     def values_of(self, part: type["Options"]) -> dict[str, Any]:
         """The values of the fields that come from one of this class's bases."""

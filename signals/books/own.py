@@ -3,7 +3,10 @@
 import copy
 import re
 from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ...support.errors import InputError
@@ -23,11 +26,17 @@ class FunctionBook(Book):
 
     def weights(self, signal: Signal, holdings: Holdings) -> pd.Series:
         try:
-            return self.function(signal, holdings.weights)
+            return self.function(_own_copy(signal), holdings.weights)
         except Exception as error:
             raise InputError(
                 f"The book {self.name}, on {signal.as_of:%Y-%m-%d}, raised {type(error).__name__}: {error}"
             ) from error
+
+
+def _own_copy(signal: Signal) -> Signal:
+    """A function that changes the arrays in place must not change the other books and the report."""
+    arrays: dict[str, Any] = {name: each.copy() for name, each in vars(signal).items() if isinstance(each, np.ndarray)}
+    return replace(signal, **arrays)
 
 
 def own_book(given: object, name: str | None = None) -> Book:

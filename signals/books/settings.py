@@ -1,7 +1,7 @@
 """Everything that decides which stocks a book holds, and how much of each."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, field_validator, model_validator
@@ -25,12 +25,15 @@ def _check_top(top: object) -> str:
 
 
 def _check_books(given: Any) -> tuple[Any, ...]:
+    named: list[tuple[str | None, object]]
     if isinstance(given, Mapping):
         named = [(str(name), book) for name, book in given.items()]
     elif isinstance(given, str):
-        named = [(None, part.strip()) for part in given.split(",") if part.strip()]  # type: ignore[misc]
+        named = [(None, part.strip()) for part in given.split(",") if part.strip()]
+    elif isinstance(given, Iterable) and not hasattr(given, "iloc"):  # a DataFrame or Series is one book's weights
+        named = [(None, book) for book in given]
     else:
-        named = [(None, book) for book in (given if isinstance(given, list | tuple) else [given])]  # type: ignore[misc]
+        named = [(None, given)]
     if not named:
         raise ValueError("give at least one")
     return tuple(dict.fromkeys(_check_book(book, name) for name, book in named))

@@ -10,6 +10,7 @@ import pandas as pd
 
 from ...feeds.panel import Panel
 from ...support.arrays import Floats, Integers
+from ...support.errors import InputError
 
 _WITHOUT_HINDSIGHT: WeakKeyDictionary[Panel, Panel] = WeakKeyDictionary()  # made once, and freed with its original
 
@@ -95,6 +96,17 @@ class Score(ABC):
     @abstractmethod
     def values(self, history: History) -> Floats:
         """A value for each of `history.stocks`, and NaN for a stock without one."""
+
+    def checked_values(self, history: History) -> Floats:
+        """`values`, or an error that says what is wrong with them."""
+        values = np.asarray(self.values(history), np.float64)
+        if values.shape != history.stocks.shape or np.isinf(values).any():
+            raise InputError(
+                f"The score {self.name}, on {history.as_of:%Y-%m-%d}, must give a finite number or NaN for each of the "
+                f"{len(history.stocks)} history.stocks. It gave the shape {values.shape}, with "
+                f"{np.isinf(values).sum()} infinities."
+            )
+        return values
 
     def __repr__(self) -> str:
         return f"<score {self.name}>"
