@@ -22,6 +22,7 @@ from clusterpick.signals.inputs import model_inputs
 
 STOCKS, DAYS = 480, 796
 TIMED = Plan(epochs=3)
+PERIOD = ("2014-01-01", "2020-12-31")
 RELEASE = "bd86eba"  # the commit of 0.1.0
 
 
@@ -29,7 +30,7 @@ def measure() -> list[Ratio]:
     return [*monthly_fits(), published_pass()]
 
 
-def monthly_fits(start: str = "2014-01-01", end: str = "2020-12-31") -> list[Ratio]:
+def monthly_fits() -> list[Ratio]:
     """Each version runs in a new process, with its default workers. Starting them counts; reading prices does not."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -38,7 +39,7 @@ def monthly_fits(start: str = "2014-01-01", end: str = "2020-12-31") -> list[Rat
         data = sp500_files(folder)
 
         def seconds(source: Path | str, cache: str) -> list[float]:
-            words = source, folder / cache, start, end, data["prices"], data["members"]
+            words = source, folder / cache, *PERIOD, data["prices"], data["members"]
             printed = run_process(sys.executable, timed_fits.__file__, *words).printed
             return [float(word) for word in printed.split()[-3:]]
 
