@@ -61,15 +61,13 @@ def check_score_is_fresh(settings: AccountSettings, panel: Panel) -> None:
     if not settings.score_is_given:
         return
     score = open_score(settings, panel)
-    if not isinstance(score, GivenScore) or len(score.dates) < 2:
+    if not isinstance(score, GivenScore):
         return
-    days = score.dates.to_numpy().astype("datetime64[D]")
-    spacing = max(float(np.median(np.busday_count(days[:-1], days[1:]))), 1)
     age = int((panel.dates > score.dates[-1]).sum())
-    if age > 2 * spacing:
+    if age > 2 * score.spacing:
         raise ClusterpickError(
             f"The score {score.name} ends on {score.dates[-1]:%Y-%m-%d}, {age:,} sessions ago, though its dates are "
-            f"usually {spacing:g} apart. Nothing was done. Bring it up to date, and run again."
+            f"usually {score.spacing:g} apart. Nothing was done. Bring it up to date, and run again."
         )
 
 
