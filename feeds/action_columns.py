@@ -134,7 +134,9 @@ def _dividend_steps(grid: Grid, dividends: _Events) -> Floats:
     close, total = grid.values["close"][dividends.cells], grid.values["adj_close"]
     move = total[dividends.cells] / previous(total)[dividends.cells]
     believed = close.copy()
-    for at in np.flatnonzero(is_jump(move, jump_floors(grid.symbols)[dividends.stock])).tolist():
+    floors = jump_floors(grid.symbols)[dividends.stock]
+    with_dividend = move * (1 + dividends.size / close)  # a large one explains the fall itself
+    for at in np.flatnonzero(is_jump(move, floors) & is_jump(with_dividend, floors)).tolist():
         recent = total[: dividends.session[at] + 1, dividends.stock[at]]
         recent = recent[~np.isnan(recent)][-5:]
         believed[at] = close[at] * np.median(recent) / recent[-1]
@@ -146,8 +148,9 @@ def _judge_splits(grid: Grid, splits: _Events) -> tuple[_Events, Floats, Floats]
     move, spread, step = _moves(grid, splits)
     size = np.log(splits.size)
     clear = np.abs(size) > _CLEAR_SPLIT
-    # Some files give old shares for each new one.
-    inverted = clear & shows_split(np.exp(move), 1 / splits.size) & (_evidence(move, spread, -size) > _FAIR)
+    # Some files give old shares for each new one. Nobody declares a small reverse split, so that is a sign too.
+    fits_inverted = shows_split(np.exp(move), 1 / splits.size) & (_evidence(move, spread, -size) > _FAIR)
+    inverted = (clear | (size < 0)) & fits_inverted
     size = np.where(inverted, -size, size)
     included = clear & (np.abs(step) > np.abs(size) / 2) | (step / size > 0.5)
     own = np.where(included, 0, _evidence(move, spread, size))

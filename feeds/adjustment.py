@@ -5,7 +5,7 @@ import numpy as np
 from ..support.arrays import Flags, Floats
 from ..support.errors import InputError
 from .action_columns import apply_action_columns
-from .factors import from_factor, restore_scaled_prices
+from .factors import from_factor, restore_scaled_prices, settle_factor
 from .findings import Finding, some_of
 from .grid import Grid, previous
 from .panel import carry_forward
@@ -19,6 +19,7 @@ def adjust_closes(grid: Grid, adjusted: str | None = None, *, trust_actions: boo
     `adjusted` is the user's "yes" or "no" to whether the closes allow for the file's factors, splits and dividends.
     With `trust_actions`, `split` and `dividend` are known to be right for the closes and to be in `adj_close`.
     """
+    settle_factor(grid)
     restore_scaled_prices(grid, adjusted)
     close, total = grid.values["close"], grid.values["adj_close"]
     _refuse_additive_adjustment(grid)

@@ -3,11 +3,14 @@
 import numpy as np
 
 from ..support.arrays import Flags, Floats
+from ..support.errors import InputError
 from .files.names import follows
-from .findings import Finding
+from .findings import Finding, some_of
 from .grid import Grid, previous
 
 _EVENT = 1e-3  # a smaller change in a factor is rounding
+_SPLIT = 0.18  # as a logarithm: a step that no ordinary move matches
+_FEW = 0.1  # of the bars
 
 
 def from_factor(grid: Grid, close: Floats, factor: Floats, adjusted: str | None) -> Floats:
@@ -15,7 +18,7 @@ def from_factor(grid: Grid, close: Floats, factor: Floats, adjusted: str | None)
     factor = np.where(np.isnan(close), np.nan, factor)
     steps, moves = _steps_and_moves(close, factor)
     events = np.abs(steps) > _EVENT
-    if np.sign(steps[events]).sum() < 0 and steps[events] @ moves[events] > 0:  # a factor to divide by
+    if _is_divisor(steps[events], moves[events]):
         factor, steps = 1 / factor, -steps
     if adjusted == "yes" or (adjusted is None and _is_included(steps, moves)):
         why = "--adjusted says yes" if adjusted else "The closes do not fall when the factor rises"
@@ -23,6 +26,45 @@ def from_factor(grid: Grid, close: Floats, factor: Floats, adjusted: str | None)
         return np.ones_like(close)
     grid.findings.append(Finding("adjustment", "note", "Total returns come from the adjustment factor."))
     return factor
+
+
+def _is_divisor(steps: Floats, moves: Floats) -> bool:
+    """Whether closes move with the factor: a little as it mostly falls, or in full over a step as large as a split."""
+    together = steps @ moves
+    if np.sign(steps).sum() < 0:
+        return bool(together > 0)
+    return bool((np.abs(steps) > _SPLIT).any() and together > steps @ steps / 2)
+
+
+def settle_factor(grid: Grid) -> None:
+    """Leave `factor` as a level that holds from row to row, or remove it if it says nothing."""
+    factor, has_bar = grid.values.get("factor"), ~np.isnan(grid.values["close"])
+    if factor is None:
+        return
+    known = factor > 0
+    off_one = known & (factor != 1)
+    if not off_one.any():
+        if "previous_close" in grid.values:  # JoinQuant's unadjusted prices have a factor of 1 throughout
+            del grid.values["factor"]
+    elif _marks_ex_dates(factor, off_one):
+        levels = np.cumprod(np.where(known, factor, 1), axis=0)
+        grid.values["factor"] = np.where(known.any(0), levels, np.nan)
+    elif np.count_nonzero(known) < _FEW * np.count_nonzero(has_bar[:, known.any(0)]):
+        starts_late = known.any(0) & (known.argmax(0) > has_bar.argmax(0)) & np.isnan(grid.values["adj_close"]).all(0)
+        if starts_late.any():
+            raise InputError(
+                f"In {grid.source}, {grid.labels.get('factor', 'factor')!r} is given on few days, and not on the first"
+                f" bar of {some_of(grid.symbols[starts_late])}, so the size of its first step is unknown. Give the"
+                " factor on every row, or give columns of splits and dividends."
+            )
+
+
+def _marks_ex_dates(factor: Floats, off_one: Flags) -> bool:
+    """Whether the factor is 1 but on single days, so that each value is one action's own step."""
+    back_at_one = off_one[:-1] & (factor[1:] == 1)
+    away_from_one = off_one[1:] & (factor[:-1] == 1)
+    single_days = np.count_nonzero(away_from_one[:-1] & back_at_one[1:])
+    return bool(2 * single_days > np.count_nonzero(off_one[:-1]))
 
 
 def _steps_and_moves(close: Floats, factor: Floats) -> tuple[Floats, Floats]:

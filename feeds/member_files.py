@@ -11,7 +11,7 @@ import pyarrow as pa
 from ..support.arrays import Flags
 from ..support.errors import InputError
 from .files.choices import Condition, column_of, keep_rows, read_conditions
-from .files.dates import Days, holds_dates, read_dates
+from .files.dates import Days, holds_dates, is_date, read_dates
 from .files.layout import is_spare_index
 from .files.lists import list_roles, spelled_stocks
 from .files.names import MEMBERS, role_of, suspected_role
@@ -23,6 +23,8 @@ from .markets.built_in import MarketLike
 from .reading_settings import ReadingSettings
 
 _STILL_IN = BLANKS | {"present", "current", "now", "today", "至今"}
+_JOINS = re.compile(r"add(ed|ition)?|join(ed)?|inclu(ded?|sion)|纳入|调入")
+_LEAVES = re.compile(r"remov(ed?|al)|delet(ed?|ion)|drop(ped)?|exclu(ded?|sion)|剔除|调出")
 _DATES = ("start", "end", "date")
 
 
@@ -79,15 +81,23 @@ def _roles(table: Table) -> dict[str, int]:
             return dict(zip(("symbol", "start", "end"), range(len(dated)), strict=False))
         if dated == [True, False]:
             return {"date": 0, "symbol": 1}
+        _refuse_dates_across(table)
     roles = list_roles(table, MEMBERS, ("symbol", "start", "end"))
     if "member" in roles and not holds_flags(table.columns[roles["member"]]):
         _forget_vague_flag(table, roles)
     if roles.keys() >= {"start", "end"}:
         roles.pop("date", None)  # when the table was made
     for at, label in enumerate(table.labels):
-        if at in roles.values() or is_spare_index(label):
+        if at in roles.values():
             continue
-        if not roles.keys() >= {"start", "end"} and holds_dates(table.columns[at], numbers=False):
+        cells = {text.lower() for text in distinct(table.columns[at])[0]} - {""}
+        if label.lower() in ("index", "universe") and "0" not in cells and len(cells) <= len(table) / 2:
+            roles.setdefault("index", at)  # and not the row numbers that pandas writes under that label
+        elif is_spare_index(label):
+            continue
+        elif any(map(_LEAVES.fullmatch, cells)) and any(map(_JOINS.fullmatch, cells)):
+            roles.setdefault("change", at)
+        elif not roles.keys() >= {"start", "end"} and holds_dates(table.columns[at], numbers=False):
             _place_unknown_dates(table, roles, at)
         elif re.search("(?i)weight|权重", label):
             roles.setdefault("weight", at)
@@ -98,6 +108,15 @@ def _roles(table: Table) -> dict[str, int]:
     elif "date" in roles and "start" in roles:  # either dated lists that also say when each joined, or one such list
         del roles["start" if _varies(table, roles["date"]) else "date"]
     return roles
+
+
+def _refuse_dates_across(table: Table) -> None:
+    first, *others = (sum(is_date(str(column[row])) for column in table.columns) for row in range(min(len(table), 2)))
+    if first > 1 and others == [0]:
+        raise InputError(
+            f"{table.source} has its dates across the top. Give a row for each date and member, under the labels date"
+            " and symbol."
+        )
 
 
 def _forget_vague_flag(table: Table, roles: dict[str, int]) -> None:

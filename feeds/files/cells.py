@@ -16,6 +16,7 @@ from .numbers import distinct, is_text, read_flags, read_numbers, without_percen
 from .table import Table
 
 _RATIO = re.compile(r"(\d+(?:\.\d+)?)\s*(?::|/|-?\s*for\s*-?)\s*(\d+(?:\.\d+)?)")
+_FOR_TEN_SHARES = re.compile(r"(?i)(10|十)\s*(股|shares)")  # as A-share companies declare them
 _RANGE = ("open", "high", "low")
 
 
@@ -35,6 +36,8 @@ def read_cells(table: Table, fields: Mapping[int, str], settings: ReadingSetting
         elif field in RETURNS:
             returns = _returns(table, at, settings)
             numbers[at] = np.where(np.isin(returns, MISSING_RETURN_CODES), np.nan, returns)
+        elif field == "dividend":
+            numbers[at] = _cash_for_each_share(table, at, numbers[at])
         elif follows(table.written(at), "signed_prices"):
             numbers[at] = np.abs(numbers[at])
     return numbers
@@ -61,6 +64,17 @@ def _returns(table: Table, at: int, settings: ReadingSettings) -> Floats:
     return np.asarray(_alone(table, column, settings) / divisor)
 
 
+def _cash_for_each_share(table: Table, at: int, dividends: Floats) -> Floats:
+    """A label's unit is otherwise passed over, but a dividend's changes its size."""
+    label = table.written(at)
+    if "%" in label:
+        raise InputError(
+            f"{table.source} has {label!r}, but a dividend must be the cash for each share. Convert it, or leave it"
+            f" out with --columns 'skip={label}'."
+        )
+    return dividends / 10 if _FOR_TEN_SHARES.search(label) else dividends
+
+
 def _splits(table: Table, at: int, settings: ReadingSettings) -> Floats:
     """New shares for each old one, from 2, 2:1 or 2-for-1. NaN where there is no split."""
     column = table.columns[at]
@@ -75,7 +89,7 @@ def _splits(table: Table, at: int, settings: ReadingSettings) -> Floats:
     else:
         splits = _alone(table, column, settings)
     if follows(table.written(at), "added_shares"):
-        splits = splits + 1
+        splits = 1 + splits / (10 if _FOR_TEN_SHARES.search(table.written(at)) else 1)
     return np.where(splits > 0, splits, np.nan)
 
 

@@ -124,7 +124,10 @@ def refuse_fields_as_stocks(table: Table, layout: Layout, numbers: Mapping[int, 
 
 def _no_column(table: Table, role: str) -> InputError:
     labels = some_of(filter(None, table.written_labels or table.labels), 20)
-    return InputError(f"{table.source} has no {role} column among {labels}. Name it with --columns {role}=LABEL.")
+    return InputError(
+        f"{table.source} has no {role} column among {labels}. Name it with --columns {role}=LABEL, or if the file"
+        " holds no prices, keep it apart from them."
+    )
 
 
 def _date_column(table: Table) -> int:
@@ -189,7 +192,7 @@ def _without_needless(fields: dict[str, int], named: frozenset[str]) -> dict[str
         kept = kept - {"split_adj_close"} | {"adj_close"}
     if "delisted" in fields:
         kept.add("return")
-    if best == "percent_change" and fields.keys() & {"split", "dividend"}:
+    if best == "percent_change" and "split" in fields:  # beside dividends alone, it is what shows the splits
         kept = set(named)
     needless = set(present) - kept
     if best not in (None, "split_divisor", "split_adj_close"):

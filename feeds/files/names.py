@@ -33,6 +33,7 @@ def _with_adjusted_forms(labels: Mapping[str, str]) -> dict[str, str]:
         languages = zip(names, ways_by_language, strict=True)
         made = [form.format(name=name, way=way) for name, ways in languages for way in ways for form in forms]
         extended[role] = " ".join([*made, labels[role]])
+    extended["adj_close"] = f"{_DATA['adjusted']['indices']} {extended['adj_close']}"
     return extended
 
 
@@ -41,6 +42,8 @@ VALUES = Vocabulary(_DATA["values"], may_be_wide=True)
 MEMBERS = Vocabulary(_DATA["members"])
 SECTORS = Vocabulary(_DATA["sectors"])
 RECORDS = Vocabulary(_DATA["records"])
+ACTIONS = Vocabulary(_DATA["actions"] | {role: _DATA["prices"][role] for role in ("split", "dividend")})
+_ACTION_NAMES = Vocabulary(_DATA["action_names"])
 
 # Roles of price columns: those that say whose row it is, those that hold yes or no, and those that hold returns.
 KEYS = ("date", "symbol", "name", "permanent_id", "issue", "isin", "share_class", "series", "currency")
@@ -107,6 +110,11 @@ def suspected_role(label: str) -> str:
     if re.search(_DATA["harmless"]["patterns"], words):
         return ""
     return next((role for role, pattern in _DATA["may_matter"].items() if re.search(pattern, words)), "")
+
+
+def action_named(text: str) -> str:
+    """`split` or `dividend` if the text is a name for one; else empty."""
+    return role_of(text, _ACTION_NAMES)
 
 
 def is_side_date(label: str) -> bool:

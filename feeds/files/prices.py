@@ -19,6 +19,7 @@ from ...support.progress import track
 from ..findings import Finding
 from ..limits import MAX_BARS, MAX_STOCKS, refuse_above
 from ..reading_settings import ReadingSettings
+from .action_tables import as_action_table
 from .blocks import date_columns, split_blocks
 from .cells import read_cells, settle_fields
 from .choices import Condition, keep_rows, read_conditions
@@ -134,12 +135,23 @@ def _read_table(
         empty = Finding("empty_file", "doubtful", f"{_without_folders(table.source)} has no rows.")
         yield Rows(table.source, np.array([], "datetime64[D]"), Stocks([]), {}, (empty,))
         return
-    table = keep_rows(labelled(with_path_columns(table), settings.columns), conditions, optional)
+    table = with_path_columns(table)
+    if not _has_named_columns(table, settings) and (actions := as_action_table(table)):
+        table = keep_rows(actions, conditions, optional=conditions)
+    else:
+        table = keep_rows(labelled(table, settings.columns), conditions, optional)
     if len(table):
         dated = date_columns(table)
         blocks = split_blocks(table, dated)
         for block in blocks:
             yield from _read_block(block, dated if len(blocks) == 1 else [], settings)
+
+
+def _has_named_columns(table: Table, settings: ReadingSettings) -> bool:
+    """Whether `--columns` is about this table. In a folder, it need not be about the splits and dividends."""
+    named = [entry.partition("=") for entry in settings.columns if not entry.startswith("skip=")]
+    labels = set(map(label_key, table.labels))
+    return bool(named) and all(not label or label_key(label) in labels for _, _, label in named)
 
 
 def _read_block(table: Table, dated: Sequence[int], settings: ReadingSettings) -> Iterator[Rows]:

@@ -43,7 +43,8 @@ def refuse_unknown_columns(table: Table, layout: Layout, left: Collection[int]) 
     for at in left:
         label = table.labels[at]
         role = "" if role_of(label) else suspected_role(label)
-        if not role or role in present or (role in _ADJUSTMENTS and present & _TOTAL_RETURNS):
+        is_covered = role in present or (role in _ADJUSTMENTS and present & _TOTAL_RETURNS)
+        if not role or (is_covered and not _is_second_factor(table, label, role, present)):
             continue
         if _could_matter(table, layout, at, role):
             raise InputError(
@@ -51,6 +52,12 @@ def refuse_unknown_columns(table: Table, layout: Layout, left: Collection[int]) 
                 f" Say what it is, such as --columns {_quoted(f'{role}={label}')}, or leave it out with"
                 f" --columns {_quoted(f'skip={label}')}."
             )
+
+
+def _is_second_factor(table: Table, label: str, role: str, present: set[str]) -> bool:
+    """Of two factors, the one in use may be for splits alone."""
+    rests_on_factor = present & _TOTAL_RETURNS == {"factor"} and "factor" not in table.named_roles
+    return rests_on_factor and role == "factor" and "fac" in label.lower()
 
 
 def _could_matter(table: Table, layout: Layout, at: int, role: str) -> bool:

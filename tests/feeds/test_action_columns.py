@@ -96,3 +96,13 @@ def test_a_planted_leak_is_caught(monkeypatch):
     monkeypatch.setattr(action_columns, "_so_far", lambda _, evidence, asked: np.full(len(asked), evidence.sum()))
     with pytest.raises(AssertionError):
         assert_blind_to_later_rows()
+
+
+def test_a_dividend_as_large_as_a_crash_is_paid_in_full():
+    frame = pd.DataFrame({"close": [100, 101, 100, 60, 61], "dividend": [0, 0, 0, 40, 0]}, DAYS[:5])
+    assert load_panel(frame).adj_close[3, 0] == pytest.approx(100)
+
+
+def test_bonus_shares_written_as_old_for_new_are_turned_over():
+    frame = pd.DataFrame({"close": [110, 111, 110, 100, 101], "split": [1, 1, 1, 1 / 1.1, 1]}, DAYS[:5])
+    assert load_panel(frame).adj_close[3, 0] == pytest.approx(110)
