@@ -2,6 +2,7 @@
 
 import datetime
 from collections.abc import Sequence
+from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -50,7 +51,7 @@ def peers(symbols: str | Sequence[str] = (), *, settings: PeersSettings, data: "
         The baskets, how well they tracked on unseen days, and how they changed. Files are written only if `out` is
         given.
     """
-    named = [symbols] if isinstance(symbols, str) else symbols
+    named = [symbols] if isinstance(symbols, str | Integral) else symbols
     return _run_and_write(named, settings, data, settings.out and settings.destination("peers"))[0]
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from ...feeds.symbols import normalise_symbol, spelling_market
 from ...feeds.values import read_values
 from ...support.errors import InputError
 from ..dated_table import find_symbols
@@ -39,7 +40,9 @@ class ReadyWeights(Book):
         """The table's columns as the account spells them, since a Cerebro's feeds may have any names."""
         if self._spelled is None or self._spelled[0] is not symbols:
             names = self.table.columns.to_numpy(object, copy=True)
-            columns = find_symbols(self.table.columns, symbols)
+            market = spelling_market(symbols, None)  # among A-shares, a column named 1 is 000001.SZ
+            spelled = pd.Index([normalise_symbol(name, market) for name in names], dtype=str)
+            columns = find_symbols(spelled, symbols)
             names[columns[columns >= 0]] = symbols[columns >= 0]
             self._spelled = symbols, pd.Index(names, dtype=str)
         return self._spelled[1]

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from clusterpick.app import backtest, pools, sweep
+from clusterpick.app import backtest, peers, pools, sweep
 from clusterpick.feeds import add_feeds, load_panel, simulate_market
 from clusterpick.feeds.reading_settings import ReadingSettings
 from clusterpick.feeds.values import read_values
@@ -200,3 +200,12 @@ def test_options_as_people_write_them():
         SignalSettings(score=np.zeros((9, 9)))
     with pytest.raises(InputError, match="--direction is for the built-in books"):
         TradingSettings(books=lambda signal, held: held, direction="reversal")
+
+
+def test_a_share_codes_may_be_numbers():
+    codes = {symbol: f"{number:06}.SZ" for number, symbol in enumerate(PANEL.symbols, 1)}
+    panel = load_panel(ROWS.assign(symbol=ROWS["symbol"].map(codes)))
+    weights = pd.DataFrame({1: [0.4], 2: [0.6]}, ["2020-03-10"])
+    held = traded(prices=panel, books=weights).weights.set_index("symbol")["weight"]
+    assert held.to_dict() == {"000001.SZ": 0.4, "000002.SZ": 0.6}
+    assert set(peers(2, prices=panel, jobs=1, **LEARNING).peers["symbol"]) == {"000002.SZ"}
