@@ -10,6 +10,8 @@ import pytest
 
 from clusterpick.feeds import simulate_market
 from clusterpick.reports import Run, study_run
+from clusterpick.reports.statistics.bootstrap import joint_bootstrap
+from clusterpick.reports.studies.measure import measure
 from clusterpick.strategies import TradingSettings, run_backtest
 from clusterpick.support import InputError
 from tests.kit.panels import with_another_future
@@ -50,6 +52,17 @@ def test_a_planted_effect_is_found_in_every_book_and_lost_by_reversal(trending, 
     backwards = study(*trending, thresholds="0.02,0.05", direction="reversal")
     assert (backwards.summary["p_value"] > 0.9).all()
     assert "each of the 2 buy books lost to the equal-weight index" in backwards.verdict
+
+
+def test_about_one_market_in_twenty_without_an_effect_is_called_significant():
+    settings, called = TradingSettings(thresholds="0.01,0.03", frictionless=True), 0
+    for seed in range(100):
+        panel = simulate_market(30, "2020-01-01", "2020-06-30", seed=seed, messy=False)
+        signals = group_signals(panel, every=4)
+        measured = measure(panel, signals, run_backtest(panel, signals, settings, jobs=1), settings)
+        edges = measured.accounts.hoped_signs * measured.excess.to_numpy()
+        called += joint_bootstrap(edges, seed=seed, draws=499).p_value.min() <= 0.05
+    assert 1 <= called <= 10
 
 
 def test_costs_and_idle_cash_do_not_make_a_sell_book_lag():

@@ -59,6 +59,7 @@ def test_the_command_writes_a_csv_and_heat_maps_that_report_draws_again(tmp_path
     assert run_command("sweep", "--config", tmp_path / "grid.toml", "--out", tmp_path / "out")[0] == 0
     assert pd.read_csv(tmp_path / "out" / "summary.csv")["model"].tolist() == ["ward"] * 4 + ["none"] * 4
     page = (tmp_path / "out" / "index.html").read_text(encoding="utf-8")
+    assert "model by train" in page
     assert "Survivorship" in page or "Simulated" in page
     assert run_command("report", tmp_path / "out")[0] == 0
     assert (tmp_path / "out" / "index.html").read_text(encoding="utf-8") == page
