@@ -20,6 +20,7 @@ from ...signals.walk_forward import signals_at
 from ...support.arrays import Floats
 from ...support.errors import InputError
 from ..description import Description
+from ..labels import with_labels
 from ..statistics.coherence import variance_explained
 
 MOST_CHARTED = 20  # stocks whose growth is kept, day by day
@@ -74,7 +75,7 @@ class Peers:
         )
 
     def __repr__(self) -> str:
-        return f"{self.verdict}\n\n{self.peers.to_string(index=False, max_rows=20)}"
+        return with_labels(self.labels, self.verdict, self.peers.to_string(index=False, max_rows=20))
 
 
 def study_peers(

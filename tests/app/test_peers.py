@@ -24,6 +24,11 @@ def found():
     return peers(STOCK.lower(), prices=PANEL, **OPTIONS)
 
 
+def test_it_prints_its_labels_first(found):
+    assert repr(found).startswith("Simulated data.")
+    assert found.verdict in repr(found)
+
+
 def test_tracking_equals_a_calculation_from_the_basket(found):
     basket = found.peers.set_index("peer")["weight"]
     assert (basket.sum(), STOCK in basket, basket.is_monotonic_decreasing) == (pytest.approx(1), False, True)
