@@ -14,6 +14,8 @@ from ..feeds.panel import Panel
 Labels = dict[str, str]
 """A short name, and a sentence or two that explain it."""
 
+_SLIGHT = 0.00005  # a return that shows as 0.00%
+
 
 def make_labels(panel: Panel, settings: MarketSettings, last: date | None = None) -> Labels:
     """The labels that follow from the prices and any command's `settings`. Findings after `last` are left out."""
@@ -115,14 +117,22 @@ def unaffordable_label(unaffordable: pd.DataFrame, rebalances: int) -> Labels:
 
 
 def unknown_worth_label(symbols: Iterable[str], summary: pd.DataFrame) -> Labels:
-    """It quotes the book that would change most, and the index."""
-    book = summary.iloc[int((summary["total_return"] - summary["return_at_nothing"]).abs().argmax())]
+    """It quotes the book that would lose most, and the index. A book that was short would gain, and comes last."""
+    loss = summary["total_return"] - summary["return_at_nothing"]
+    loses = loss.max() > _SLIGHT
+    book = summary.iloc[int(loss.argmax() if loses else loss.argmin())]
+    index = f"{book['index_at_nothing']:+.2%} and not {book['index_return']:+.2%}"
+    returns = f"{book['return_at_nothing']:+.2%} and not {book['total_return']:+.2%}"
+    if loses:
+        outcome = f"{book['book']} would have returned {returns}, and the index {index}"
+    elif loss.min() < -_SLIGHT:
+        outcome = f"{book['book']}, which was short, would have returned {returns}, and the index {index}"
+    else:
+        outcome = f"the index would have returned {index}"
     return {
         "Positions of unknown worth": (
             f"The prices of {some_of(symbols)} stop for good, and the data does not say what holders got, so they "
-            f"count at their last price. At nothing, {book['book']} would have returned "
-            f"{book['return_at_nothing']:+.2%} and not {book['total_return']:+.2%}, and the index "
-            f"{book['index_at_nothing']:+.2%} and not {book['index_return']:+.2%}."
+            f"count at their last price. At nothing, {outcome}."
         )
     }
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from ..strategies.settings import TradingSettings
 from .description import Description
+from .labels import with_labels
 
 UNNAMED_INDEX = "Published index"
 _MAIN_TABLES = ("returns", "summary", "signals", "weights", "orders", "holdings", "actions", "daily", "profits")
@@ -174,7 +175,7 @@ class SweepTables:
         return trial_name(self.summary.iloc[trial], self.varied)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class SideBySide:
     """Several runs. Each table is saved as the CSV of its name."""
 
@@ -187,6 +188,10 @@ class SideBySide:
     """run, then the columns of each run's own summary."""
     growth: pd.DataFrame
     """run, book, date, growth: each book and the equal-weight index, from 1 at the run's first signal."""
+
+    def __repr__(self) -> str:
+        verdicts = self.runs["run"] + ": " + self.runs["verdict"]
+        return with_labels(self.labels, *verdicts)
 
     @property
     def labels(self) -> Mapping[str, str]:

@@ -51,10 +51,14 @@ def command(
     jobs: Annotated[int | None, typer.Option(min=1, help="Workers; else one for each core.")] = None,
 ) -> None:
     """Draw a finished run's pages again from its folder alone, or set several runs side by side."""
+    from ..description import show_labels
+
+    drawn: Run | Study
     if len(runs) > 1:
-        _, out = _side_by_side(runs, OutputSettings(out=out).destination("report"), books)
+        drawn, out = _side_by_side(runs, OutputSettings(out=out).destination("report"), books)
     else:
-        report(*runs, out=out, books=books, jobs=jobs)
+        drawn = report(*runs, out=out, books=books, jobs=jobs)
+    show_labels(drawn.labels)
     say(f"Open {(out or runs[0]) / 'index.html'}")
 
 

@@ -96,7 +96,7 @@ def luck_section(run: RunTables, annual: bool) -> dict[str, Any]:
     }
     matched = summary["exposure"].notna().any()
     if matched:
-        excess = {"Mean share invested": (summary["exposure"], _share)} | excess
+        excess = {"Mean net exposure": (summary["exposure"], _share)} | excess
     against = {f"Real picks, excess {span}": (scale * nulls["real"], signed)}
     for null, name in (("random", "Random picks"), ("shuffled", "Shuffled clusters")):
         against[f"{name}, mean"] = (scale * nulls[null], signed)

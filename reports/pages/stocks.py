@@ -45,12 +45,19 @@ def stocks_section(tables: StockTables, *, csv: list[str], opens_on: str = "") -
         dates_left_out=len(dates) - len(shown),
         levels=list(levels.index),
         level_name=level_name(levels),
+        first_level=first_level(tables.pools),
         opens_on=opens_on,
         csv=csv,
         map=market_map(tables.signals.iloc[:0], tables.clusters, words, colour_limit(tables.signals)),
         data=_page_data(tables, shown, levels, words),
     )
     return Markup(section)
+
+
+def first_level(pools: pd.DataFrame) -> str | None:
+    """The middle threshold or top, on which a page opens."""
+    levels = _levels(pools).index
+    return str(levels[(len(levels) - 1) // 2]) if len(levels) else None
 
 
 def level_name(thresholds: pd.Series) -> str:

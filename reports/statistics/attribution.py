@@ -48,9 +48,9 @@ def attribute(grid: PeriodGrid, accounts: Accounts) -> pd.DataFrame:
     return pd.DataFrame({name: values.T.ravel() for name, values in parts.items()}, keys).reset_index()
 
 
-def name_causes(attribution: pd.DataFrame, accounts: Accounts) -> pd.DataFrame:
-    """book, sentence: each book's mean excess return a period, and the largest parts of it."""
-    means = attribution.drop(columns="as_of").groupby("book", sort=False).mean().T
+def name_causes(attribution: pd.DataFrame, grid: PeriodGrid, accounts: Accounts) -> pd.DataFrame:
+    """book, sentence: each book's mean excess return a whole period, and the largest parts of it."""
+    means = attribution.drop(columns="as_of").groupby("book", sort=False).sum().T / grid.whole_periods
     sentences = [_sentence(book.name, book.benchmark, means[book.name]) for book in accounts.books]
     return pd.DataFrame({"book": accounts.names, "sentence": sentences})
 

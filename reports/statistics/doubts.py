@@ -90,6 +90,7 @@ def _doubts(panel: Panel, last: int) -> tuple[pd.DataFrame, Integers, Integers]:
     """The doubtful findings about one stock on one session, with the row on which each counted, and its column.
 
     A jump counts from the first bar that is believed after it. One that still waits at row `last` is left out.
+    A wrong bar and the jump back from it count on one day, so only the later finding is kept.
     """
     found = panel.findings[panel.findings["severity"] == "doubtful"]
     day = panel.dates.get_indexer(pd.DatetimeIndex(found["date"]))
@@ -100,7 +101,9 @@ def _doubts(panel: Panel, last: int) -> tuple[pd.DataFrame, Integers, Integers]:
         is_believed = panel.traded[cells] & ~panel.unconfirmed[cells]
         day[number] += is_believed.argmax()
         placed[number] = is_believed.any()
-    return found[placed], day[placed], stock[placed]
+    found, day, stock = found[placed], day[placed], stock[placed]
+    is_latest = (found["date"] == found["date"].groupby([day, stock]).transform("max")).to_numpy()
+    return found[is_latest], day[is_latest], stock[is_latest]
 
 
 def _first_scored(grid: PeriodGrid) -> Integers:

@@ -76,6 +76,9 @@ def _standing(held: pd.DataFrame) -> str:
     kinds = set(held["kind"])
     books = f"{len(held)} {kinds.pop()} books" if len(kinds) == 1 else f"{len(held)} books"
     which = f"{ahead} of the {books}" if 0 < ahead < len(held) else f"each of the {books}"
+    in_cash = sum(is_mostly_cash(book) for _, book in held[held["excess_return"] > 0].iterrows())
+    if in_cash and ahead > 1:  # cash beats a falling market, whatever was picked
+        against += f", {in_cash} of them while mostly in cash"
     return f"{which} {verb} {against} (the best, {best['book']}, {_result(best)})"
 
 

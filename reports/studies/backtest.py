@@ -94,7 +94,7 @@ def study_run(
         cluster_profits=cluster_profits(profits, grid),
         attribution=attribution,
         exposures=measure_exposures(grid, accounts),
-        causes=name_causes(attribution, accounts),
+        causes=name_causes(attribution, grid, accounts),
         groupings=compare_groupings(grid, accounts, settings, ic[HOLD].mean(), year),
         benchmark=benchmark.rename_axis("book").reset_index(),
         pools=pools,

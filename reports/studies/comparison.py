@@ -13,7 +13,7 @@ SCORED_SESSIONS = 63
 FEWEST_SCORED_SESSIONS = 20
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
     """Each table is saved as the CSV of its name."""
 
@@ -43,7 +43,7 @@ class Comparison:
     """Where SC, CH and DB compared the models."""
     seeds: tuple[int, ...]
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         return with_labels(self.labels, self.verdict)
 
     @property
@@ -66,8 +66,8 @@ class Comparison:
         best, second = self.hedges.iloc[0], self.hedges.iloc[1]
         rival = second if best["basket"] == PLAIN else self.hedges[self.hedges["basket"] == PLAIN].iloc[0]
         return (
-            f"The baskets of {best['basket']} explain most of a stock's variance beyond the market: "
-            f"{best['variance_explained']:.1%}, against {rival['variance_explained']:.1%} for {rival['basket']}."
+            f"The baskets of {best['basket']} hedge best: they explain {best['variance_explained']:.1%} of a stock's "
+            f"variance beyond the market, against {rival['variance_explained']:.1%} for {rival['basket']}."
         )
 
     def _on_coherence(self) -> str:

@@ -10,6 +10,7 @@ from clusterpick.app import backtest, sweep
 from clusterpick.feeds import load_panel, simulate_market
 from clusterpick.models.catalogue import find_model
 from clusterpick.reports import compare_runs, read_study, study_run, write_study
+from clusterpick.reports.labels import unknown_worth_label
 from clusterpick.reports.statistics.verdict import verdict
 from clusterpick.signals import SignalSettings, make_signals
 from clusterpick.strategies import TradingSettings, run_backtest
@@ -60,6 +61,7 @@ def test_a_stub_is_part_of_the_period_before(sessions, periods):
     assert (run.summary["rebalances"][0], run.summary["periods"][0], len(run.periods)) == (24, periods, periods)
     assert run.verdict.startswith("Too few periods") == (periods < 24)
     assert run.periods["buy_top3"].sum() == pytest.approx(run.attribution["excess"].sum())
+    assert f"by {abs(run.periods['buy_top3'].mean()):.2%}," in run.causes["sentence"][0]
 
 
 @pytest.mark.parametrize("frictionless", [False, True])
@@ -72,6 +74,29 @@ def test_positions_of_unknown_worth_are_also_counted_at_nothing(frictionless):
     assert list(run.summary["return_at_nothing"]) == pytest.approx([-0.5, 0], abs=1e-3)
     assert run.summary["index_at_nothing"][0] == pytest.approx(-0.25)
     assert "and the index -25.00% and not +5.00%" in run.labels["Positions of unknown worth"]
+
+
+@pytest.mark.parametrize(
+    ("at_nothing", "words"),
+    [
+        ([0.9, 0.4], "buy_1 would have returned +40.00% and not +50.00%, and the index"),
+        ([0.9, 0.5], "long_short_0, which was short, would have returned +90.00% and not +0.00%, and the index"),
+        ([0.0, 0.5], "the index would have returned"),
+    ],
+)
+def test_unknown_worth_quotes_a_loss_before_a_gain_and_no_book_that_it_spares(at_nothing, words):
+    books = summary(("long_short", 0, 1), ("buy", 0, 1))
+    books = books.assign(return_at_nothing=at_nothing, index_return=0.5, index_at_nothing=0.45)
+    [label] = unknown_worth_label(["A"], books).values()
+    assert label.endswith(f"At nothing, {words} +45.00% and not +50.00%.")
+
+
+def test_a_wrong_bar_and_the_jump_back_count_once():
+    bars = simulate_market(6, "2020-01-01", "2020-04-30", messy=False).wide().copy()
+    bars.loc["2020-04-15", bars.columns[0]] *= 100
+    run = backtest(prices=load_panel(bars), books="neutral", **QUICK)
+    assert (run.audit["kind"] == "jump").sum() == 2
+    assert list(run.doubtful["book"]) == ["neutral", "equal_weight"]
 
 
 def test_every_route_gives_the_same_labels():
@@ -121,6 +146,8 @@ def test_runs_side_by_side_show_the_settings_that_differ(tmp_path):
     last = both.growth[both.growth["book"] == "buy_top3"].groupby("run", sort=False)["growth"].last()
     assert list(last - 1) == pytest.approx(list(both.summary["total_return"]))
     assert {"Simulated data", "Frictionless (mine)"} <= set(both.labels)
+    assert repr(both).startswith("Simulated data. ")
+    assert f"mine: {second.verdict}" in repr(both)
     write_study(both, tmp_path / "both")
     assert read_study(tmp_path / "both").settings.equals(both.settings)
 
@@ -176,3 +203,10 @@ def test_good_picks_in_a_book_that_trailed_are_told_apart():
     sentence = verdict(books, traded=True, frictionless=False)
     assert "buy_0 lost to the equal-weight index" in sentence
     assert "though the lead of buy_0 over the index at its own exposure" in sentence
+
+
+def test_books_that_beat_a_falling_index_in_cash_are_counted_in_the_verdict():
+    books = summary(("buy", 0.2, 0.4), ("buy", 0.1, 1), ("buy", 0.1, 1), ("buy", -0.1, 1))
+    books = books.assign(mean_cash=[0, 0.9, 1, 0.9], exposure=[1, 0.1, 0, 0.1])
+    sentence = verdict(books, traded=True, frictionless=False)
+    assert "3 of the 4 buy books beat the equal-weight index, 2 of them while mostly in cash (the best" in sentence

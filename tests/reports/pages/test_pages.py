@@ -6,12 +6,13 @@ import re
 import numpy as np
 import pytest
 
-from clusterpick.app import backtest, compare, report, sweep
+from clusterpick.app import backtest, compare, pools, report, sweep
 from clusterpick.feeds import simulate_market
 from clusterpick.reports.pages import packing
 from clusterpick.reports.pages.overview import draw_overview
 from clusterpick.reports.pages.tearsheet import sheet_for
 from clusterpick.support import InputError
+from tests.kit.command_line import run_command
 from tests.kit.pages import read_page, without_scripts
 from tests.kit.runs import table_rows
 
@@ -156,5 +157,20 @@ def test_a_sweeps_chart_ends_where_its_sentence_does_and_its_page_has_the_fixed_
 
 
 def test_the_compare_page_names_its_market(tmp_path):
-    compare(prices=PANEL, models="ward,kmeans", train="2m", observe="1m", clusters=4, jobs=1, out=tmp_path)
+    found = compare(prices=PANEL, models="ward,kmeans", train="2m", observe="1m", clusters=4, jobs=1, out=tmp_path)
     assert "<h1>Simulated market: clustering methods" in read_page(tmp_path / "index.html")
+    assert repr(found).startswith("Simulated data. ")
+    assert f"they explain {found.hedges['variance_explained'].max():.1%} of a stock's variance" in found.verdict
+
+
+def test_the_shares_and_the_buy_list_open_on_the_same_pool(tmp_path):
+    pools(thresholds=[0.005, 0.01, 0.02], cash=100_000, out=tmp_path, **OPTIONS)
+    page = read_page(tmp_path / "index.html")
+    assert re.findall("<details open><summary>(.*?)<", page) == ["buy_0.01"]
+    assert "<option selected>0.01<" in page
+
+
+def test_drawing_again_prints_the_labels(tmp_path):
+    compare(prices=PANEL, models="ward", train="2m", observe="1m", clusters=4, jobs=1, out=tmp_path)
+    status, printed = run_command("report", tmp_path)
+    assert (status, "Simulated data. " in printed) == (0, True)
