@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from ..support.arrays import Flags, Floats
 
 SMALLEST_SPLIT = 1.04  # a smaller step is a dividend
+_LARGE_SPLIT = 1.4
 _DENOMINATORS = (1, 2, 4, 3, 5, 10, 20)  # of the ratios that companies declare, the commonest first
 _LARGEST_NAMED = 50
 _ORDINARY_MOVE = 0.04  # what the market may add to the fall on the day of a split
@@ -50,6 +51,12 @@ def shows_split(move: ArrayLike, ratio: ArrayLike) -> Flags:
     """
     logged = np.log(np.asarray(move, np.float64))
     return np.asarray(np.abs(logged + np.log(ratio)) < np.abs(logged))
+
+
+def is_large_split(ratio: ArrayLike) -> Flags:
+    """True where a split is so large that one day's move settles `shows_split`."""
+    ratio = np.asarray(ratio, np.float64)
+    return np.asarray(np.maximum(ratio, 1 / ratio) > _LARGE_SPLIT)
 
 
 def name_split(move: float) -> str | None:

@@ -5,14 +5,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-import numpy as np
 import pandas as pd
 
 from ..markets.record import Market, Vendor
-from .history import COLUMNS, Reply, total_return_factor
+from .history import Reply
+from .own_vendor import own_bars
 from .sina import sina_bars, sina_index
 from .sina_quotes import Quote, closing_quotes
-from .vendor import DownloadError, NotKnownError, ReplyError
 from .yahoo import yahoo_bars
 
 
@@ -37,35 +36,7 @@ SINA = Source(
 def source_for(market: Market, symbol: str) -> Source:
     vendor = market.vendor
     if isinstance(vendor, Vendor):
-        return Source(
-            vendor.name, partial(_own_bars, vendor), vendor.pause_seconds, vendor.sure_symbol, market.calendar
-        )
+        return Source(vendor.name, partial(own_bars, vendor), vendor.pause_seconds, vendor.sure_symbol, market.calendar)
     if vendor is None:
         return SINA if re.fullmatch(r"\d{6}\.(SH|SZ|BJ)", symbol) else YAHOO
     return {"yahoo": YAHOO, "sina": SINA}[vendor]
-
-
-def _own_bars(vendor: Vendor, symbol: str, since: pd.Timestamp | None) -> Reply:
-    if vendor.bars is None:
-        raise DownloadError(
-            f"The vendor {vendor.name} was a Python function, which no file holds. "
-            "Pass the Market from Python again, or use --offline or --prices."
-        )
-    try:
-        table = vendor.bars(symbol, since)
-    except (DownloadError, OSError):  # an OSError is an outage, and is tried again
-        raise
-    except Exception as error:
-        raise ReplyError(f"{vendor.name} raised {type(error).__name__}") from error
-    if isinstance(table, pd.DataFrame) and table.empty:
-        raise NotKnownError("not found")
-    is_dated = isinstance(table, pd.DataFrame) and isinstance(table.index, pd.DatetimeIndex) and table.index.is_unique
-    if not is_dated or "close" not in table or not set(table.columns) <= set(COLUMNS) - {"factor"}:
-        raise DownloadError(
-            f"The vendor {vendor.name} must return a DataFrame with one row for each date in its index, the column "
-            "close, and no others but open, high, low, volume, split and dividend."
-        )
-    days = table.index.tz_localize(None).normalize().as_unit("ns")
-    bars = table.set_axis(days).sort_index().reindex(columns=list(COLUMNS)).astype(np.float64)
-    bars = bars[bars["close"] > 0].fillna({"split": 1.0, "dividend": 0.0}).replace({"split": {0.0: 1.0}})
-    return Reply(bars.assign(factor=total_return_factor(bars)))

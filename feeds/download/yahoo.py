@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ...support.arrays import Floats
-from ..splits import shows_split
+from ..splits import is_large_split, shows_split
 from .history import PRICES, Reply, total_return_factor
 from .vendor import (
     TIMEOUT_SECONDS,
@@ -26,7 +26,6 @@ from .vendor import (
 
 EARLIEST = pd.Timestamp("1990-01-01")
 _ADJUSTMENT_NOISE = 1e-4
-_LARGE_SPLIT = 1.4  # a smaller one cannot be told from an ordinary day's move
 _COLUMNS = {"Open", "High", "Low", "Close", "Adj Close", "Volume", "Dividends", "Stock Splits"}
 _calls = itertools.count()
 
@@ -129,8 +128,7 @@ def repeats_a_spin_off(bars: pd.DataFrame, previous_close: pd.Series) -> pd.Seri
 def _applied(splits: Floats, close: Floats) -> Floats:
     """Each split, or 1 where the quoted close moves by its ratio: Yahoo sometimes lists one and fails to apply it."""
     move = np.concatenate([[1.0], close[1:] / close[:-1], [1.0]])
-    is_large = np.maximum(splits, 1 / splits) > _LARGE_SPLIT
-    return np.where(is_large & shows_split(move, splits), 1.0, splits)
+    return np.where(is_large_split(splits) & shows_split(move, splits), 1.0, splits)
 
 
 def _unlisted_payouts(quoted: pd.DataFrame) -> Floats:
