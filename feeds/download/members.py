@@ -47,11 +47,18 @@ def delisted_symbols(store: Store) -> set[str]:
 
 
 def under_todays_tickers(store: Store, spells: pd.DataFrame) -> pd.DataFrame:
-    """Move past spells to the ticker that the company has now, which is where the vendor keeps its history."""
+    """Move spells to the ticker that the company has now, which is where the vendor keeps its history.
+
+    A spell that is still open may be that of the ticker's new owner. It moves only if it began before the change, in a
+    list that does not have the new ticker and so is older than the change.
+    """
     symbols = spells["symbol"]
     is_over = spells["end"] <= calendar.current_time().tz_localize(None)
     for day, old, new in renames(store).itertuples(index=False):
-        symbols = symbols.mask((symbols == old) & is_over & ~(spells["start"] >= day), new)
+        is_old_owners = is_over & ~(spells["start"] >= day)
+        if not (symbols == new).any():
+            is_old_owners |= spells["start"] < day
+        symbols = symbols.mask((symbols == old) & is_old_owners, new)
     return spells.assign(symbol=symbols, name=spells["name"].where(symbols == spells["symbol"], ""))
 
 

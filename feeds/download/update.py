@@ -205,6 +205,8 @@ class _Download:
     def _set_aside(self, status: Status, stored: pd.DataFrame) -> None:
         """Keep the bars of the company that had the symbol until now, which no vendor will send again."""
         name = name_for_former(status.symbol, stored.index[-1])
+        if name in status.former_owners:  # an earlier company stopped in the same month
+            name += f"-{len(status.former_owners) + 1}"
         self.store.save(replace(status, symbol=name, unknown=True, former_owners=()), stored)
         self.statuses[status.symbol] = replace(status, company="", former_owners=(*status.former_owners, name))
 

@@ -49,6 +49,28 @@ def test_a_member_under_its_old_tickers_gets_the_history_of_todays(serve, load, 
     assert list(load(members=pd.DataFrame({"symbol": ["OLD"]})).symbols) == ["OLD"]
 
 
+def test_a_list_from_before_a_change_of_ticker_follows_it(serve, load):
+    serve(pd.concat([invented_bars(["NEW", "OLD"]), STEADY])).events = [("2024-03-01", "ticker_change", "OLD", "NEW")]
+
+    def stocks(*rows):
+        return list(load(members=spells(*rows).drop(columns="name")).symbols)
+
+    assert stocks(("OLD", FIRST, None, "")) == ["NEW", "ZZZ"]
+    assert stocks(("OLD", "2024-04-01", None, "")) == ["OLD", "ZZZ"]
+    assert stocks(("OLD", FIRST, None, ""), ("NEW", FIRST, None, "")) == ["NEW", "OLD", "ZZZ"]
+
+
+def test_two_companies_that_stop_in_one_month_both_keep_their_bars(serve, tmp_path):
+    days = ("2024-06-26", "2024-06-27", TODAY)
+    companies = [invented_bars(["AAA"], last=day, seed=seed) for seed, day in enumerate(days)]
+    for day, bars in zip(days, companies, strict=True):
+        serve(pd.concat([bars, STEADY])).close(day)
+        fetch_prices("sp500", FIRST, symbols=["AAA", "ZZZ"], store=tmp_path)
+    store = Store("sp500", tmp_path)
+    stored = [store.history(name)["close"].tolist() for name in (*store.status("AAA").former_owners, "AAA")]
+    assert stored == [bars["close"].tolist() for bars in companies]
+
+
 @pytest.mark.parametrize("newcomers_first_day", [FIRST, "2024-06-03"])
 def test_a_stored_company_keeps_its_bars_when_its_ticker_passes_on(serve, load, tmp_path, newcomers_first_day):
     serve(pd.concat([OLD, STEADY])).close("2024-02-29")
