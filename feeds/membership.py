@@ -8,6 +8,7 @@ import pandas as pd
 
 from ..support.arrays import Flags
 from ..support.errors import InputError
+from .files.choices import keep_rows, read_conditions
 from .files.dates import Days
 from .files.lists import list_roles, spelled_stocks
 from .files.names import SECTORS
@@ -36,6 +37,7 @@ def read_members(source: Source, market: MarketLike = None, **reading: Any) -> p
     """
     settings = ReadingSettings(market=market, **reading)
     table, _ = open_members(source, settings)
+    keep_rows(table, read_conditions(settings.where))  # refuses a condition on a column that the list lacks
     return read_member_list(table, market, settings).spells.drop(columns="id", errors="ignore")
 
 

@@ -20,6 +20,9 @@ def _as_entries(value: object) -> object:
     return [f"{key}={each}" for key, given in listed.items() for each in given]
 
 
+Conditions = Annotated[tuple[str, ...], CommaSeparated, BeforeValidator(_as_entries)]
+
+
 def _yes_or_no(value: object) -> object:
     return {"true": "yes", "false": "no"}.get(str(value).lower(), value)
 
@@ -34,7 +37,7 @@ class ReadingSettings(MarketSettings):
         description="What the price file's columns are: some by label, such as close=PRC,date=TRADE_DT,skip=NOTE, "
         "or all in order, such as date,-,close.",
     )
-    where: Annotated[tuple[str, ...], CommaSeparated, BeforeValidator(_as_entries)] = Field(
+    where: Conditions = Field(
         default=(), description="Keep only some rows of the prices or members, such as SERIES=EQ or SHRCD=10,11."
     )
     adjusted: Annotated[Literal["yes", "no"] | None, BeforeValidator(_yes_or_no)] = Field(

@@ -8,6 +8,7 @@ import typer
 from pydantic import Field
 
 from ...feeds.markets.settings import MarketSettings
+from ...feeds.reading_settings import Conditions, DateOrder
 from ..console import say
 from ..settings import Day
 
@@ -15,6 +16,8 @@ from ..settings import Day
 class FetchSettings(MarketSettings):
     members: Path | None = Field(default=None, description="Fetch the stocks in this file, not the index's members.")
     since: Day | None = Field(default=None, description="Fetch all who were members from this day on; else ten years.")
+    where: Conditions = Field(default=(), description="Keep only some rows of --members, such as Indexcd=000300.")
+    date_order: DateOrder | None = Field(default=None, description="The order of day, month and year in --members.")
     store: Path | None = Field(default=None, description="The download store; else one in the user's data folder.")
 
 
@@ -38,6 +41,8 @@ def command(
         store=settings.store,
         members=settings.members,
         calendar=settings.calendar,
+        where=settings.where,
+        date_order=settings.date_order,
     )
     say(f"Up to date through {fetched.through:%Y-%m-%d}: {len(fetched.symbols):,} stocks in {fetched.folder}")
     if fetched.member_days:

@@ -90,7 +90,7 @@ def stored_panel(
     also
         Stocks that need prices whether or not they are members, such as holdings.
     reading
-        `calendar`, and the options that say how to read `members`, such as `date_order`.
+        `calendar`, and the options that say how to read `members`, such as `where` and `date_order`.
 
     Raises `DownloadError` rather than leave out a stock that could not be downloaded.
     """
@@ -141,6 +141,8 @@ def fetch_prices(
     since, symbols = pd.Timestamp(since), [symbols] if isinstance(symbols, str) else list(symbols)
     if symbols and members is not None:
         raise InputError("Both symbols and --members say what to fetch. Drop one.")
+    if members is None and (reading.get("where") or reading.get("date_order")):
+        raise InputError("--where and --date-order say how to read --members. Give that too, or leave them out.")
     saved, spells = _open(market, store, members, reading, symbols)
     through, findings = _last_session(saved.market, since, pd.Timestamp.max)
     named = list(dict.fromkeys(normalise_symbol(symbol, saved.market) for symbol in symbols))

@@ -44,6 +44,18 @@ def test_fetch_update_and_backtest_give_the_returns_of_the_vendors_prices(monkey
     assert vendors.asked == []
 
 
+def test_where_picks_the_members_to_fetch_and_is_never_passed_over(monkeypatch, tmp_path, capsys):
+    vendors = FakeVendors(invented_bars(["AAA", "BBB"])).install(monkeypatch)
+    (tmp_path / "members.csv").write_text("symbol,list,start,end\nAAA,big,01/02/2024,\nBBB,small,01/02/2024,\n")
+    fetch = ["data", "fetch", "--market", "sp500", "--store", tmp_path, "--since", "2024-01-01"]
+    members = ["--members", tmp_path / "members.csv", "--date-order", "dmy"]
+    assert run(*fetch, *members, "--where", "lisst=big") != 0
+    assert "has no column 'lisst'" in capsys.readouterr().err
+    assert run(*fetch, "--where", "list=big") != 0
+    assert run(*fetch, *members, "--where", "list=big") == 0
+    assert {"AAA", "BBB"} & set(vendors.stocks_asked) == {"AAA"}
+
+
 def test_a_refused_stock_is_named_the_status_is_not_zero_and_a_rerun_resumes(monkeypatch, tmp_path, capsys):
     vendors = FakeVendors(invented_bars(["AAA", "BRK.B"])).install(monkeypatch)
     fetch = ["data", "fetch", "--market", "sp500", "--store", tmp_path, "--since", "2024-01-01", "aaa,brk-b"]
