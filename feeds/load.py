@@ -79,7 +79,8 @@ def build_panel(
     """Validate and audit a long table of date, symbol and the `BAR_COLUMNS`, and perhaps is_st, split and dividend.
 
     The labels must be exactly these. Closes are taken as traded, and `adj_close` as allowing for every split and
-    dividend. `members`, `sectors` and `market` are as for `load_panel`.
+    dividend. Where a stock has no `adj_close`, they are applied to its closes. `members`, `sectors` and `market` are
+    as for `load_panel`.
     """
     settings = ReadingSettings(market=market)
     stock, symbols = pd.factorize(bars["symbol"])
@@ -89,7 +90,10 @@ def build_panel(
     grid = lay_out(
         [Rows("the prices", bars["date"].to_numpy("datetime64[D]"), stocks, values)], "the price table", settings
     )
-    validate(grid, trust_actions=True)
+    if _has_actions_to_apply(grid):
+        validate(grid, adjusted="no")
+    else:
+        validate(grid, trust_actions=True)
     return _finish(grid, None if members is None else open_members(members, settings)[0], sectors, settings)
 
 
@@ -130,6 +134,19 @@ def with_lists(panel: Panel, members: Source | None = None, sectors: Source | No
     return replace(panel, member=member, dated_membership=dated, findings=findings_table(findings))
 
 
+def _has_actions_to_apply(grid: Grid) -> bool:
+    """Whether a stock has a split or a dividend, and no adjusted close that allows for it."""
+    values = grid.values
+    has_action = np.zeros(len(grid.symbols), bool)
+    if "split" in values:
+        has_action |= ((values["split"] > 0) & (values["split"] != 1)).any(0)
+    if "dividend" in values:
+        has_action |= (values["dividend"] > 0).any(0)
+    if "adj_close" in values:
+        has_action &= np.isnan(values["adj_close"]).all(0)
+    return bool(has_action.any())
+
+
 def _read_as(batches: Iterable[Rows]) -> tuple[str, ...]:
     """A line for each different header, with the files that have it."""
     sources: dict[str, dict[str, None]] = {}
@@ -163,7 +180,6 @@ def _finish(grid: Grid, members: Table | None, sectors: Source | None, settings:
     market = spelling_market(grid.symbols, settings.market)
     member, dated = _membership(grid, members, market, settings)
     barred = audit(grid, member)
-    grid.values.pop("zero_close", None)
     status = grid.values.pop("is_st", None)
     arrays: dict[str, Any] = grid.values
     return Panel(

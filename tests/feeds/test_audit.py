@@ -157,6 +157,16 @@ def test_st_status_carries_forward_and_never_back():
     assert list(panel.is_st[:, 0]) == [False, True, True, False, False]
 
 
+@pytest.mark.parametrize("beside_an_adjusted_stock", [False, True])
+def test_build_panel_applies_corporate_actions_without_an_adjusted_close(beside_an_adjusted_stock):
+    bars = pd.DataFrame({"date": pd.bdate_range("2021-03-01", periods=4), "symbol": "A", "close": [100, 50, 48, 48.0]})
+    bars = bars.assign(split=[1, 2, 1, 1], dividend=[0, 0, 2, 0])
+    if beside_an_adjusted_stock:
+        bars = pd.concat([bars, bars.assign(symbol="B", adj_close=48.0)])
+    total = build_panel(bars).adj_close
+    np.testing.assert_allclose(total / total[0], 1)
+
+
 def test_build_panel_keeps_corporate_actions():
     bars = make_bars(sessions=4).astype({"symbol": "category"}).assign(split=1.0, dividend=0.0).drop(index=1)
     bars.loc[2, "split"], bars.loc[4, "dividend"] = 2, 0.5
