@@ -12,11 +12,10 @@ import numpy as np
 import pandas as pd
 
 from ...feeds.markets.built_in import A_SHARE_BOARDS
-from ...feeds.markets.rules import LONGEST_NEW_LISTING, Board, TradingRules
+from ...feeds.markets.rules import Board, TradingRules
 from ...support.arrays import Flags, Floats, Integers
 from ..settings import TradingSettings
 
-NEW_LISTING_SESSIONS = LONGEST_NEW_LISTING
 _ROUNDING = 1e-7  # in shares or cents: what binary fractions may take from a whole number
 
 

@@ -6,12 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from ...feeds.days import day_numbers
+from ...feeds.markets.rules import LONGEST_NEW_LISTING
 from ...feeds.panel import Panel
 from ...feeds.quotes import Fill
 from ...support.arrays import Flags, Floats, Integers
 from ..interest import cash_returns
 from ..settings import TradingSettings
-from .rules import NEW_LISTING_SESSIONS, MarketRules
+from .rules import MarketRules
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +61,7 @@ class Tape:
     def limit_prices(self, row: int, stocks: Integers) -> tuple[Floats, Floats]:
         """The session's lowest and highest allowed prices; NaN for no limit."""
         listed = self.quotes.first_rows[stocks]
-        age = np.where(listed > 0, row - listed, NEW_LISTING_SESSIONS)  # a stock that is there from the start is old
+        age = np.where(listed > 0, row - listed, LONGEST_NEW_LISTING)  # a stock that is there from the start is old
         # After an unconfirmed close, there is no telling which price the exchange set its limits by.
         was_doubted = self.panel.unconfirmed[row - 1][stocks]
         reference = np.where(was_doubted, np.nan, self.reference(row)[stocks])
