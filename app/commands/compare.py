@@ -58,7 +58,7 @@ def compare(settings: CompareSettings, data: "Data") -> "Comparison":
 
     `models` may hold `Model` records and scikit-learn clusterers. Data may be passed in memory, as to `backtest`.
     """
-    return _run_and_write(settings, data, settings.out and settings.destination("compare"))
+    return _run_and_write(settings, data, settings.out and settings.destination("compare"))[0]
 
 
 def command(settings: CompareSettings) -> None:
@@ -67,14 +67,14 @@ def command(settings: CompareSettings) -> None:
     from ..data import Data
     from ..description import show_labels
 
-    out = settings.destination("compare")
-    comparison = _run_and_write(settings, Data(settings, {}), out)
+    comparison, out = _run_and_write(settings, Data(settings, {}), settings.destination("compare"))
+    assert out is not None
     show_table(headline(comparison))
     show_labels(comparison.labels)
     say(f"{comparison.verdict}\nOpen {out / 'index.html'}")
 
 
-def _run_and_write(settings: CompareSettings, data: "Data", out: Path | None) -> "Comparison":
+def _run_and_write(settings: CompareSettings, data: "Data", out: Path | None) -> "tuple[Comparison, Path | None]":
     import pandas as pd
 
     from ...reports.studies.compare import compare_models
@@ -116,5 +116,5 @@ def _run_and_write(settings: CompareSettings, data: "Data", out: Path | None) ->
             description=description,
         )
     if out:
-        write_study(comparison, out, config=config_text(settings))
-    return comparison
+        out = write_study(comparison, out, config=config_text(settings))
+    return comparison, out

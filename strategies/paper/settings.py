@@ -2,17 +2,18 @@
 
 import re
 from datetime import date
-from typing import Annotated, ClassVar, Self
+from typing import TYPE_CHECKING, Annotated, ClassVar, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from ...signals.books.book import Book
-from ...signals.books.catalogue import make_books, on_books_dates
 from ...signals.books.settings import BOOK_NAMES, Books, Threshold
 from ...signals.settings import FROM_PYTHON, SignalSettings
 from ...support.errors import InputError
 from ...support.options import CommaSeparated
 from ..settings import TradingSettings
+
+if TYPE_CHECKING:
+    from ...signals.books.book import Book
 
 ALPACA_PAPER = "https://paper-api.alpaca.markets"
 _LOOPBACK = r"https?://(localhost|127\.0\.0\.1|\[::1\])(:[0-9]{1,5})?"
@@ -39,7 +40,9 @@ class AccountSettings(SignalSettings, TradingSettings):
         return self.for_score(self.ranks_returns)
 
     @property
-    def book(self) -> Book:
+    def book(self) -> "Book":
+        from ...signals.books.catalogue import make_books  # it loads pandas, which --help must not
+
         return make_books(self.trading)[0]
 
     @property
@@ -61,6 +64,8 @@ class AccountSettings(SignalSettings, TradingSettings):
 
     @model_validator(mode="after")
     def _check_account(self) -> Self:
+        from ...signals.books.catalogue import on_books_dates
+
         if any(len(values or ()) > 1 for values in (self.books, self.thresholds, self.top)):
             raise InputError(
                 "An account trades one book at one threshold or top. Choose them: --books buy --thresholds 0.06."

@@ -9,7 +9,7 @@ import pytest
 
 from clusterpick.app import backtest, pools
 from clusterpick.feeds import load, simulate_market
-from clusterpick.signals import clusters
+from clusterpick.signals import fit_jobs
 from clusterpick.signals.universe import Universe
 from tests.kit.command_line import run_command
 
@@ -41,7 +41,7 @@ def options(**chosen):
 def test_the_run_folder_has_its_files_and_columns(finished):
     header = {name: (finished / f"{name}.csv").read_text().partition("\n")[0] for name in TABLES}
     assert header["returns"] == "date,buy_0.02,sell_0.02,equal_weight"
-    assert header["signals"] == "as_of,symbol,cluster,observed_return,cluster_return,score,rank"
+    assert header["signals"] == "as_of,symbol,cluster,observed_return,cluster_return,score,rank,value,peer_value"
     assert header["orders"] == "book,date,symbol,side,ordered,filled,price,fees,reason"
     assert {"book", "total_return", "p_value"} <= set(header["summary"].split(","))
     assert [path.name for path in (finished / "tearsheets").iterdir()] == ["buy_0.02.html"]
@@ -52,7 +52,7 @@ def test_the_run_folder_has_its_files_and_columns(finished):
 
 def test_its_config_repeats_it_from_anywhere_without_training(finished, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(clusters, "fit_window", None)
+    monkeypatch.setattr(fit_jobs, "fit_window", None)
     assert run_command("backtest", "--config", finished / "config.toml", "--out", "again", "--no-verify")[0] == 0
     for name in TABLES:
         assert (tmp_path / "again" / f"{name}.csv").read_bytes() == (finished / f"{name}.csv").read_bytes()
