@@ -17,13 +17,17 @@ def first_targets(signal: Signal, settings: PortfolioSettings) -> dict[Book, Tar
     return {book: Allocator(book, settings).allocate(signal, Holdings()) for book in books}
 
 
-def pool_table(signal: Signal, targets: dict[Book, Target]) -> pd.DataFrame:
+def pool_table(signal: Signal, targets: dict[Book, Target], settings: PortfolioSettings) -> pd.DataFrame:
     """The signal's rows, with a column such as ``pool_0.06`` or ``pool_top20`` that says ``buy``, ``sell`` or nothing.
 
-    Books of one level share a column, and the first of them fills it.
+    Books of one level share a column, and the first of them fills it. Where the pools do not tell the weights, each
+    book also has a column such as ``weight_neutral``.
     """
     table = signal.to_frame()
     for book, target in targets.items():
         if (column := f"pool_{book.level or book.name}") not in table:
             table[column] = pool_names(target.pool[: len(table)])
+    for book, target in targets.items():
+        if settings.weights != "equal" or settings.max_weight or not book.level:
+            table[f"weight_{book.name}"] = target.weights[: len(table)]
     return table

@@ -126,7 +126,7 @@ def _run_and_write(settings: PoolsSettings, data: "Data", out: Path | None) -> _
         signal = signal_as_of(panel, day, settings, cache=open_cache(settings.cache))
         description = describe_command("pools", panel, settings)
     targets = first_targets(signal, settings)
-    table = pool_table(signal, targets)
+    table = pool_table(signal, targets, settings)
     shares = _shares_to_buy(panel, targets, settings, settings.cash) if settings.cash else None
     if shares is not None:
         for book in targets:

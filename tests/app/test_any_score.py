@@ -209,3 +209,9 @@ def test_a_share_codes_may_be_numbers():
     held = traded(prices=panel, books=weights).weights.set_index("symbol")["weight"]
     assert held.to_dict() == {"000001.SZ": 0.4, "000002.SZ": 0.6}
     assert set(peers(2, prices=panel, jobs=1, **LEARNING).peers["symbol"]) == {"000002.SZ"}
+
+
+def test_pools_shows_weights_that_are_not_equal():
+    table = pools(prices=PANEL, top=3, books="buy", weights="inverse-volatility", **LEARNING).set_index("symbol")
+    inverse = 1 / CLOSES.pct_change().loc["2020-06-01":, table["score"].nlargest(3).index].std()
+    assert table["weight_buy_top3"][inverse.index].to_dict() == pytest.approx((inverse / inverse.sum()).to_dict())
