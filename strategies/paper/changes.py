@@ -39,7 +39,7 @@ def deposit(account: PaperAccount, broker: PaperBroker, amount: float) -> None:
 
 def withdraw(account: PaperAccount, broker: PaperBroker, amount: float) -> None:
     _check_amount(amount)
-    available = _cash_in_hand(account)
+    available = _cash_in_hand(account, broker)
     if amount > available + _HALF_A_CENT:
         raise InputError(
             f"The account has {max(available, 0):,.2f} in free cash, so {amount:,.2f} cannot be withdrawn, and nothing "
@@ -47,7 +47,7 @@ def withdraw(account: PaperAccount, broker: PaperBroker, amount: float) -> None:
         )
     _move_money(account, broker, Entry(WITHDRAWAL, -min(amount, available)))
     wanted = account.database.value("SELECT total(iif(side = 'buy', shares, -shares) * price) FROM pending")
-    if wanted > max(available - amount, 0) + _HALF_A_CENT:
+    if wanted > max(available - amount, 0) + _committed(account, broker) + _HALF_A_CENT:
         log.warning("The open orders now need more cash than is left, so not all of the purchases can be made.")
 
 
@@ -67,7 +67,7 @@ def change_options(
         _refuse_if_closing(account)
     if state is not None:
         _check_changes(account, broker, changed, options)
-    elif "cash" in changed and opening_balance(account)[1]:
+    elif "cash" in changed and _has_opening_statement(account):
         raise InputError("The account opens with the cash of its statement. Use `paper deposit` or `paper withdraw`.")
     now = {name: value for name, value in dumped(account.settings).items() if name not in immediate}
     now |= {name: options[name] for name in immediate if name in options}
@@ -86,6 +86,8 @@ def change_options(
 
 def close_account(account: PaperAccount, broker: PaperBroker) -> None:
     """Replace the open orders by the sale of everything. No signal is taken from now on."""
+    if account.state() is None and opening_balance(account)[1]:
+        raise InputError("The account cannot sell its opening holdings before its first close. Run `paper run` first.")
     if not account.is_closing():
         with account.database.transaction():
             add_entry(account, Entry(CLOSE))
@@ -115,16 +117,20 @@ def _refuse_if_closing(account: PaperAccount) -> None:
         raise InputError("This account has been closed. Its record stays readable; open another one to trade.")
 
 
-def _cash_in_hand(account: PaperAccount) -> float:
-    """The cash, less the proceeds of short sales and what has been spent on fills that the next run books."""
+def _cash_in_hand(account: PaperAccount, broker: PaperBroker) -> float:
+    """The cash, less the proceeds of short sales and the cost of trades that the next run books."""
     state = account.state()
     cash, stocks = (state.cash, list(state.stocks)) if state else opening_balance(account)
     shares, prices = np.array([stock.shares for stock in stocks]), np.array([stock.price for stock in stocks])
-    spent = account.database.value(
-        "SELECT total(iif(side = 'buy', shares, -shares) * price + fees) FROM fills "
-        "WHERE NOT replaced AND date > (SELECT session FROM account)"
-    )
-    return free_cash(cash - max(spent, 0), shares, prices)
+    return free_cash(cash - _committed(account, broker), shares, prices)
+
+
+def _committed(account: PaperAccount, broker: PaperBroker) -> float:
+    return 0.0 if account.state() is None else max(broker.committed_cash(account), 0.0)
+
+
+def _has_opening_statement(account: PaperAccount) -> bool:
+    return bool(account.database.value("SELECT 1 FROM entries WHERE kind = ?", OPENING))
 
 
 def _move_money(account: PaperAccount, broker: PaperBroker, entry: Entry) -> None:
@@ -133,7 +139,7 @@ def _move_money(account: PaperAccount, broker: PaperBroker, entry: Entry) -> Non
         if account.state() is not None:
             add_entry(account, entry)
             apply_entry(account, broker, entry)
-        elif database.value("SELECT 1 FROM entries WHERE kind = ?", OPENING):
+        elif _has_opening_statement(account):
             database.execute("UPDATE entries SET amount = amount + ? WHERE kind = ?", entry.amount, OPENING)
         elif (cash := account.settings.cash + entry.amount) > 0:
             account.save_options(account.options | {"cash": cash})

@@ -79,9 +79,10 @@ def record_fills(
         if first <= marked:
             replay(account, broker, panel, first, restatements)
         _try_later_fills(account, broker, panel)
+        # Before the commit, so that no list is left with orders that the account knows to have filled.
+        order_list = update_order_list(account, broker, panel.dates) if first <= marked else None
     if first <= marked and (cash := account.started_state().cash) < 0:
         log.warning("The cash is now %s. If you paid in more, record that with `paper deposit`.", f"{cash:,.2f}")
-    order_list = update_order_list(account, broker, panel.dates) if first <= marked else None
     return RecordedFills(new[FILL_COLUMNS], len(replaced), repeated, int((new["date"] > marked).sum()), order_list)
 
 

@@ -88,7 +88,7 @@ def reconcile(
     with account.database.transaction():
         add_entry(account, entry)
         apply_entry(account, broker, entry, panel)
-    order_list = update_order_list(account, broker, dates)
+        order_list = update_order_list(account, broker, dates)
     return Reconciliation(_changes(held, positions), cash, state.value + change, change, counted_as, order_list)
 
 

@@ -69,6 +69,10 @@ class PaperBroker(ABC):
         """Whether the next run may book a fill although no order is open. It must work without `connect`."""
         return False
 
+    def committed_cash(self, account: PaperAccount) -> float:
+        """What the trades that the next run books will cost, less what they bring in. It cannot be withdrawn."""
+        return 0.0
+
     def spare_cash(self, account: PaperAccount) -> float:
         """The most that can be deposited."""
         return math.inf

@@ -38,6 +38,10 @@ class ManualBroker(OutsideBroker):
     def has_unbooked_fills(self, account: PaperAccount) -> bool:
         return bool(account.database.value(f"SELECT 1 FROM fills {_UNBOOKED}"))
 
+    def committed_cash(self, account: PaperAccount) -> float:
+        query = f"SELECT total(iif(side = 'buy', shares, -shares) * price + fees) FROM fills {_UNBOOKED}"
+        return float(account.database.value(query))
+
 
 class _LongOnlyBroker(FollowingBroker):
     """In a book that never sells short, a sale of shares that are not held is a mistake in the record."""

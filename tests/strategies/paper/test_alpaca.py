@@ -6,7 +6,15 @@ import pandas as pd
 import pytest
 from alpaca.trading.enums import OrderStatus
 
-from clusterpick.app import paper_close, paper_deposit, paper_init, paper_run, paper_status
+from clusterpick.app import (
+    paper_close,
+    paper_deposit,
+    paper_init,
+    paper_rename,
+    paper_run,
+    paper_status,
+    paper_withdraw,
+)
 from clusterpick.strategies.paper.brokers.alpaca import client as alpaca_client
 from clusterpick.strategies.paper.brokers.alpaca.client import AlpacaClient
 from clusterpick.strategies.paper.brokers.alpaca.statuses import ENDED, OPEN
@@ -399,6 +407,39 @@ def test_closing_cancels_tonights_purchases_and_sells_everything(account, alpaca
     assert {order["symbol"]: -signed(order) for order in alpaca.live()} == at_broker(alpaca)
     assert evening(account, alpaca, "2024-04-01").closed
     assert assert_follows(account, alpaca).positions.empty
+
+
+def test_closing_during_a_session_also_sells_what_was_bought_that_morning(account, alpaca):
+    run(account, alpaca, FIRST)
+    alpaca.open(MONDAY)
+    paper_close(account)
+    assert at_broker(alpaca) == {}
+    alpaca.close(MONDAY)
+    assert run(account, alpaca, MONDAY).closed
+    assert assert_follows(account, alpaca).positions.empty
+
+
+def test_the_cash_for_orders_that_were_sent_cannot_be_withdrawn(account, alpaca):
+    orders = run(account, alpaca, FIRST).orders
+    free = 100_000 - orders["shares"] @ orders["price"]
+    with pytest.raises(InputError, match=f"has {free:,.2f} in free cash"):
+        paper_withdraw(account, free + 1)
+    assert paper_withdraw(account, free).cash == pytest.approx(100_000 - free)
+
+
+def test_a_new_ticker_at_alpaca_is_not_taken_for_a_takeover(account, alpaca):
+    run(account, alpaca, FIRST)
+    evening(account, alpaca, MONDAY)
+    bars = bars_of()
+    bars.loc[(bars["symbol"] == ONE) & (bars["date"] > MONDAY), "symbol"] = "NEW"
+    alpaca.panel, alpaca.positions["NEW"] = panel_of(bars), alpaca.positions.pop(ONE)
+    with pytest.raises(ClusterpickError, match="paper rename"):
+        evening(account, alpaca, TUESDAY)
+    paper_rename(account, ONE, "NEW", prices=alpaca.panel)
+    evening(account, alpaca, "2024-03-27")
+    status = assert_follows(account, alpaca)
+    assert status.not_paid == 0
+    assert status.positions.set_index("symbol").loc["NEW", "price"] == PANEL.wide("close").loc["2024-03-27", ONE]
 
 
 def test_the_users_own_holdings_and_orders_are_left_alone(tmp_path, alpaca, caplog):

@@ -9,7 +9,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from clusterpick.app import paper_deposit, paper_fills, paper_init, paper_reconcile, paper_run, paper_set, paper_status
+from clusterpick.app import (
+    paper_close,
+    paper_deposit,
+    paper_fills,
+    paper_init,
+    paper_reconcile,
+    paper_run,
+    paper_set,
+    paper_status,
+)
 from clusterpick.support import InputError
 from tests.kit.command_line import run_command
 from tests.kit.owner import live_with
@@ -118,6 +127,18 @@ def test_an_edited_order_list_serves_as_the_fills_and_is_never_written_over(acco
     assert (anew.name, pd.read_csv(anew)["shares"].tolist()) == (f"{WEDNESDAY}-2.csv", [59])
     assert paper_run(account, WEDNESDAY).order_list == anew
     assert pd.read_csv(record(account, f"{WEDNESDAY},A,buy,59,12,0").order_list).empty
+
+
+def test_nothing_is_recorded_if_the_new_order_list_cannot_be_written(account):
+    paper_run(account, WEDNESDAY)
+    shutil.rmtree(account / "order-lists")
+    (account / "order-lists").touch()
+    saved = dump(account)
+    with pytest.raises((OSError, InputError)):
+        record(account, BOUGHT)
+    with pytest.raises((OSError, InputError)):
+        reconcile(account, "A,60", cash=472)
+    assert dump(account) == saved
 
 
 def test_a_file_that_was_recorded_changes_nothing_and_a_longer_export_adds_only_its_new_rows(account):
@@ -270,6 +291,21 @@ def test_an_account_starts_with_the_holdings_of_a_statement(unstarted):
     paper_run(unstarted, FRIDAY)
     status = paper_status(unstarted)
     assert (status.total_return, status.positions["cost"].item()) == pytest.approx((200 / 900, 800))
+
+
+def test_the_cash_of_an_opening_statement_is_not_an_option(unstarted):
+    reconcile(unstarted, "B,0", cash=500)
+    with pytest.raises(InputError, match="cash of its statement"):
+        paper_set(unstarted, cash=900)
+
+
+def test_an_account_that_has_only_its_opening_holdings_cannot_be_called_closed(unstarted):
+    reconcile(unstarted, "B,40", cash=0)
+    with pytest.raises(InputError, match="paper run"):
+        paper_close(unstarted)
+    paper_run(unstarted, FIRST)
+    assert not paper_close(unstarted).closed
+    assert orders(unstarted) == [["B", "sell", 40]]
 
 
 def test_a_statement_on_the_first_evening_is_no_gain_and_sizes_the_basket_again(account):

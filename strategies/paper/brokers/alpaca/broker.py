@@ -20,7 +20,7 @@ from ..outside import OutsideBroker
 from . import positions
 from .books import AlpacaBooks
 from .sending import send_orders
-from .tickets import Tickets, read_tickets
+from .tickets import Tickets, read_tickets, stocks_now
 
 if TYPE_CHECKING:
     from .client import AlpacaClient
@@ -119,6 +119,11 @@ class AlpacaBroker(OutsideBroker):
     def has_unbooked_fills(self, account: PaperAccount) -> bool:
         tickets = read_tickets(account)
         return bool((~tickets["ended"] | (tickets["filled"] > 0)).any())
+
+    def committed_cash(self, account: PaperAccount) -> float:
+        """An order that has been sent will fill whatever the account's cash, so it counts at the last price."""
+        stocks = stocks_now(account)
+        return float((stocks["spent"] + stocks["live"] * stocks["price"]).sum())
 
     def spare_cash(self, account: PaperAccount) -> float:
         with closing(_new_client(account)) as client:

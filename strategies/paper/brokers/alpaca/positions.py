@@ -42,6 +42,8 @@ def check_positions(account: PaperAccount, client: "AlpacaClient", *, accept: bo
     with account.database.transaction():
         _follow_splits(account, _compared(account, there))
         stocks = _compared(account, there)
+        if not accept:
+            _refuse_a_new_ticker(account, stocks, there)
         taken_over = _taken_over(account, client, stocks)
         wrong = stocks[~_fits(stocks["excess"], stocks["live"], 1) & ~stocks.index.isin(taken_over)]
         if wrong.empty or accept:
@@ -106,6 +108,20 @@ def _book_unpaid(account: PaperAccount, symbol: str, shares: float, price: float
     """Change a position and the cash, without any profit or loss."""
     worth = shares * float(price)
     account.adjust([Adjustment(symbol, RECONCILED, shares, -worth), Adjustment("", NOT_PAID, 0, worth + cash)])
+
+
+def _refuse_a_new_ticker(account: PaperAccount, stocks: pd.DataFrame, there: pd.Series) -> None:
+    """Shares that have left one symbol and appeared under a new one must not be given up as taken over."""
+    new = there.drop(stocks.index.union(read_others(account).index), errors="ignore")
+    for stock in rows_of(stocks[stocks["found"] == 0]):
+        twins = new.index[new == stock.held + stock.others]
+        if len(twins):
+            symbol = twins[0]
+            raise ClusterpickError(
+                f"Alpaca no longer has the shares of {stock.Index}, but has as many of {symbol}, so nothing was sent. "
+                f"If the ticker has changed, run `paper rename DIR {stock.Index} {symbol}` once the prices have "
+                f"{symbol}. If not, run once with --accept-positions."
+            )
 
 
 def _taken_over(account: PaperAccount, client: "AlpacaClient", stocks: pd.DataFrame) -> list[str]:

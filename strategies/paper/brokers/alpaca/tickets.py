@@ -40,7 +40,10 @@ def stocks_now(account: PaperAccount) -> pd.DataFrame:
     )
     tickets = read_tickets(account)
     tickets["spent"] = tickets["done"] * tickets["price"]
-    since = tickets.groupby("symbol")[["done", "live", "spent"]].sum().reindex(stocks.index, fill_value=0.0)
+    since = tickets.groupby("symbol")[["done", "live", "spent"]].sum()
+    # Closing the account drops a new pick from its state, but the purchase may have filled, or may still.
+    symbols = stocks.index.union(since.index, sort=False)
+    stocks, since = stocks.reindex(symbols, fill_value=0.0), since.reindex(symbols, fill_value=0.0)
     return stocks.join(since).assign(held=stocks["shares"] + since["done"], left=stocks["order"] - since["done"])
 
 
