@@ -110,7 +110,7 @@ def paper_status(folder: Path | str, out: Path | str | None = None, **data: Any)
         if out is not None:
             from .report import write_report
 
-            write_report(it, status, Path(out).expanduser())
+            return write_report(it, status, Path(out).expanduser())
         return status
 
 

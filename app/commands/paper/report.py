@@ -15,7 +15,8 @@ from ..backtest import BacktestSettings
 from .opening import OpenAccount
 
 
-def write_report(it: OpenAccount, status: PaperStatus, out: Path) -> None:
+def write_report(it: OpenAccount, status: PaperStatus, out: Path) -> PaperStatus:
+    """Write the folder, and return `status` with the labels of its pages, some of which need the prices."""
     check_destination(out)
     panel, signals, result = read_history(it.account, it.prices)
     assert result.settings is not None
@@ -35,6 +36,7 @@ def write_report(it: OpenAccount, status: PaperStatus, out: Path) -> None:
     )
     account = account_report(status, latest_picks(it.account), daily_results(it.account))
     write_run(run, out, config=config_text(settings), jobs=settings.jobs, account=account)
+    return replace(status, labels=run.labels)
 
 
 def _account_labels(status: PaperStatus) -> dict[str, str]:

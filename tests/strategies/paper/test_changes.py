@@ -138,6 +138,8 @@ def test_the_report_opens_on_the_account_and_stays_right_after_changes(tmp_path,
     for words in (f"{status.value:,.2f}", "The latest signal, of 2024-04-05", "no longer picked", "Changed options"):
         assert words in page
     assert str(tmp_path) not in page
+    assert "Changed options" in status.labels
+    assert status.labels == run.labels
     assert run.verdict[:20] in read_page(tmp_path / "report/overview.html")
     (tmp_path / "report/index.html").unlink()
     report(tmp_path / "report")
