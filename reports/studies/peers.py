@@ -54,7 +54,8 @@ class Peers:
     @property
     def latest(self) -> pd.DataFrame:
         """The rows of `tracking` for the last date."""
-        return self.tracking[self.tracking["as_of"] == self.tracking["as_of"].max()]
+        rows: pd.DataFrame = self.tracking[self.tracking["as_of"] == self.tracking["as_of"].max()]
+        return rows
 
     @property
     def verdict(self) -> str:
