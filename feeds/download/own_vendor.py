@@ -60,7 +60,8 @@ def _with_events_on_priced_days(bars: pd.DataFrame) -> pd.DataFrame:
     next_priced = is_priced.cumsum() - is_priced
     shares = bars["split"].groupby(next_priced).cumprod()  # for each share at the last close
     cash = (bars["dividend"] * shares).groupby(next_priced).cumsum()
-    return bars.assign(split=shares, dividend=cash / shares)[is_priced]
+    priced: pd.DataFrame = bars.assign(split=shares, dividend=cash / shares)[is_priced]
+    return priced
 
 
 def _refuse_impossible_events(bars: pd.DataFrame) -> None:
