@@ -221,7 +221,7 @@ class Account:
             trading = self._tape.quotes.dealt[first + 1 : last + 1].take(self._orders.active(), 1).nonzero()[0]
             last = first + trading.item(0) if len(trading) else last
             actions = self._tape.actions.between(first + 1, last, self._orders.shares != 0)
-            last = actions[0].row - 1 if actions else last
+            last = next((action.row - 1 for action in actions if action.ratio != 1), last)  # a split scales its order
         delisting = self._tape.is_delisted(first, last, self._shares.nonzero()[0]).nonzero()[0]
         return first + delisting.item(0) if len(delisting) else last
 
