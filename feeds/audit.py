@@ -11,11 +11,10 @@ from ..support.arrays import Flags
 from .findings import Finding, some_of
 from .grid import Grid, previous
 from .markets.record import LONGEST_HOLIDAY
-from .screening import is_jump, jump_floors
+from .screening import SESSIONS_TO_STAND, STALE_SESSIONS, is_jump, is_slip, jump_floors
 from .splits import name_split
 
 GAP_SESSIONS = 5
-STALE_SESSIONS = 10
 SHORT_HISTORY = 250
 HOLE_DAYS = (LONGEST_HOLIDAY + timedelta(days=4)).days  # holidays were longer before 2007
 
@@ -85,11 +84,15 @@ def _jumps(grid: Grid) -> Iterator[Finding]:
     for session, stock in grid.cells(is_jump(ratios, floors)):
         ratio = float(ratios[session, stock])
         earlier = unanswered.pop(stock, None)
-        follows = earlier is not None and np.isnan(adjusted[earlier + 1 : session, stock]).all()
+        follows = earlier is not None and (
+            np.isnan(adjusted[earlier + 1 : session, stock]).all()
+            or (is_slip(ratios[earlier, stock]) and session <= earlier + SESSIONS_TO_STAND)
+        )
         if follows and not is_jump(ratio * ratios[earlier, stock], floors[stock]):
-            detail = f"{ratio - 1:+.1%}, back to where it was. The bar before is taken as wrong, and is not used."
+            detail = f"{ratio - 1:+.1%}, back to where it was. The jump before is taken as wrong, and is not used."
         else:
-            detail = f"{ratio - 1:+.1%} in one bar{_like_a_split(ratio)}. It counts only if the next bar agrees."
+            proof = f"it holds for {SESSIONS_TO_STAND} sessions" if is_slip(ratio) else "the next bar agrees"
+            detail = f"{ratio - 1:+.1%} in one bar{_like_a_split(ratio)}. It counts only if {proof}."
             unanswered[stock] = session
         yield Finding("jump", "doubtful", detail, grid.symbols[stock], grid.dates[session])
 

@@ -2,6 +2,7 @@
 
 A close beyond the jump bounds from the last good one is unconfirmed. If the next bar agrees with it, that bar is good
 and the move counts in full, a session late. If the next bar is back within the bounds, the jump never happened.
+A jump as large as a slip of units, such as pence for pounds, must hold for some sessions, because such slips last.
 """
 
 from dataclasses import dataclass
@@ -10,11 +11,13 @@ from typing import NamedTuple, Protocol
 import numpy as np
 import pandas as pd
 
-from ..support.arrays import Flags, Floats
+from ..support.arrays import Flags, Floats, Integers
 
 JUMP = 1.4  # up by this factor or down by its inverse, which takes in a 3-for-2 split
 A_SHARE_FALL = 0.78  # beyond the widest daily limit, which takes in 3 bonus shares for 10
 SESSIONS_TO_STAND = 5  # a jump stands once no bar has contradicted it for this long
+STALE_SESSIONS = 10  # nobody traded a stock whose bar has been the same for this long
+_SLIP_UP, _SLIP_DOWN = 8.0, 0.02  # real prices hardly ever move this far in a bar, though they do fall by nine tenths
 _WILDEST_MOVE = 3.0  # a bar that is further than this from an unconfirmed one does not agree with it
 
 
@@ -115,6 +118,11 @@ def is_jump(move: Floats, floors: Floats) -> Flags:
     return (move > JUMP) | (move < floors)
 
 
+def is_slip(move: float) -> bool:
+    """Whether a price over an earlier one is more likely a slip of units than a move."""
+    return move > _SLIP_UP or move < _SLIP_DOWN
+
+
 def revalue(prices: Floats, revaluations: list[Revaluation], close: Floats, unconfirmed: Flags) -> None:
     """Apply each revaluation to `prices`, in place."""
     for row, stock, multiple, _ in revaluations:
@@ -136,10 +144,24 @@ def _carried_forward(bars: Bars) -> Flags:
     volume = bars.volume[row, stock]
     # Volume is a sign of trading unless it was copied too. A column that is the same for all stocks cannot show that.
     volume_is_copy = (volume > 0) & (volume == bars.volume[before, stock])
+    is_frozen = _ends_a_run((is_flat | is_copy) & volume_is_copy, row, stock)
+    if is_frozen.any():  # it shows a suspension only beside stocks that move
+        is_frozen &= (np.abs(np.diff(bars.close, axis=0)) > 0).any(1)[before]
     rows, among_rows = np.unique(row[volume_is_copy], return_inverse=True)
     volume_is_copy[volume_is_copy] = _has_three_values(bars.volume[rows])[among_rows]
-    carried[row, stock] = (is_flat | is_copy) & (~(volume > 0) | volume_is_copy)
+    carried[row, stock] = (is_flat | is_copy) & (~(volume > 0) | volume_is_copy | is_frozen)
     return carried
+
+
+def _ends_a_run(repeats: Flags, row: Integers, stock: Integers) -> Flags:
+    """For each of these cells, whether it is the last of `STALE_SESSIONS` equal bars."""
+    cells = np.flatnonzero(repeats)
+    cells = cells[np.lexsort((row[cells], stock[cells]))]
+    back = STALE_SESSIONS - 2  # the first of the equal bars is no repeat
+    last, first = cells[back:], cells[:-back]
+    ends = np.zeros(len(repeats), bool)
+    ends[last] = (stock[last] == stock[first]) & (row[last] - row[first] == back)
+    return ends
 
 
 def _surely_suspended(bars: Bars, carried: Flags) -> Flags:
@@ -191,7 +213,9 @@ class _JumpFollower:
         self.unconfirmed[first] = True
         for row in range(first + 1, len(closes)):
             close = closes.item(row)
-            if self._side(close / good) == 0 or (self.dealt[row] and self._agrees(close, doubted, good)):
+            is_too_soon = is_slip(close / good) and row < first + SESSIONS_TO_STAND
+            confirms = self.dealt[row] and not is_too_soon and self._agrees(close, doubted, good)
+            if confirms or self._side(close / good) == 0:
                 return row
             self.unconfirmed[row] = close > 0
             if self.dealt[row]:

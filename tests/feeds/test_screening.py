@@ -20,6 +20,10 @@ from tests.kit.trading import GAP, market
         ([10, 100, 11], [10, 10, 11]),
         ([10, 100, 1, 11], [10, 10, 10, 11]),
         ([10, 100, 1000, 11], [10, 10, 10, 11]),
+        ([10, 1000, 1010, 990, 11], [10, 10, 10, 10, 11]),  # pence for pounds
+        ([10, 0.1, 0.11, 11], [10, 10, 10, 11]),
+        ([10, 100, 101, 102, 103, 104, 105], [10] * 6 + [105]),
+        ([10, 1, 1.1], [10, 10, 1.1]),
         ([10, 5, 4.9, 5], [10, 10, 4.9, 5]),
         ([10, 5, 2.5, 2.4], [10, 10, 2.5, 2.4]),  # a crash that goes on
         ([10, 100, GAP, 11], [10, 10, 10, 11]),
@@ -51,6 +55,11 @@ def test_a_copied_close_is_not_dealt_at():
     panel = market(closes, open=unknown, high=unknown, low=unknown, volume=volumes)
     assert panel.screened.dealt.T.tolist() == [[1, 1, 0, 0, 0], [1] * 5, [1, 1, 0, 0, 0], [1] * 5]
     assert panel.traded.T.tolist() == [[1, 1, 0, 0, 0], [1] * 5, [1, 1, 1, 1, 0], [1] * 5]
+
+
+def test_a_frozen_bar_is_not_dealt_at_although_the_volume_is_a_placeholder():
+    closes = {"A": [9] + [10] * 11 + [3], "B": [*range(20, 33)]}
+    assert market(closes, volume={"A": 1e9, "B": 1e9}).screened.dealt[:, 0].tolist() == [1] * 10 + [0, 0, 1]
 
 
 def test_a_copy_of_a_wrong_close_does_not_confirm_it():

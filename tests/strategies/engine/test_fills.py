@@ -171,9 +171,9 @@ def test_a_rate_can_be_set_by_date():
 
 
 def test_a_sale_that_cannot_pay_its_own_fee_does_not_overdraw_the_account():
-    panel = market({"A": [10, 9.95, 0.01, 0.01]})
-    result = trade(panel, picks(panel, 0, "A"), picks(panel, 2), min_commission=5)
-    assert tries(result)[1] == (3, "A", "sell", 100, 0, "cash")
+    panel = market({"A": [10, 9.95, 0.3, 0.29, 0.01, 0.01]})
+    result = trade(panel, picks(panel, 0, "A"), picks(panel, 4), min_commission=5)
+    assert tries(result)[1] == (5, "A", "sell", 100, 0, "cash")
     assert result.daily["cash"].min() >= 0
 
 
