@@ -29,6 +29,7 @@ _LINES = {
     "is_st": ("is_st",),
     "member": ("member",),
 }
+_HALF_A_CENT = 0.0051
 _SPARE_DAYS = 2  # more than any time zone moves a date
 # A stamp is a float that may be 5 microseconds short of midnight. Backtrader ends a day 10 short of it.
 _ROUNDING = pd.Timedelta(microseconds=5)
@@ -48,6 +49,12 @@ class FeedReader:
         self._timekeepers = [*self.feeds, *(feed for feed in datas if isinstance(feed, ClockFeed))] or list(datas)
         self._zones = {feed: zone for feed in datas if (zone := _zone_of(feed)) is not None}
         self._lines = [_find_lines(feed) for feed in self.feeds]
+        self.with_adjusted_line = {feed for feed in self.feeds if _adjusted_line(feed) is not feed.lines.close}
+
+    def is_adjusted(self, feed: Any) -> bool:
+        """Whether the feed's last two closes are its adjusted ones, to the cent."""
+        closes, adjusted = feed.lines.close, _adjusted_line(feed)
+        return all(abs(adjusted[-ago] - closes[-ago]) < _HALF_A_CENT for ago in range(min(len(closes), 2)))
 
     def day_of(self, stamp: float, feed: Any = None) -> int:
         """The day of one of Backtrader's time stamps, in the zone of `feed` or else of the first stock."""
@@ -185,6 +192,10 @@ def _out_of_order(name: str, day: int) -> InputError:
 
 def _zone_of(feed: Any) -> Any:
     return feed._tz or getattr(getattr(feed.p.dataname, "index", None), "tz", None)
+
+
+def _adjusted_line(feed: Any) -> Any:
+    return next(getattr(feed.lines, name) for name in _LINES["adj_close"] if name in feed.getlinealiases())
 
 
 def _find_lines(feed: Any) -> list[Any]:

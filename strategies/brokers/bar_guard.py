@@ -1,14 +1,17 @@
 """Keeps bars without prices or trading, and prices that cannot be believed, away from Backtrader's own broker.
 
 Left alone, it fills at a NaN open and has NaN for cash ever after, values the account at any close it is shown,
-trades through a halt, and holds a stock whose feed has ended for ever.
+trades through a halt, holds a stock whose feed has ended for ever, and takes a dividend or a split for a loss.
 """
 
 import math
+from datetime import date
 from functools import partial
 from typing import Any
 
 from ...feeds.feed_reader import FeedReader
+from ...feeds.splits import SMALLEST_SPLIT
+from ...support.errors import InputError
 from .feed_prices import FeedPrices
 
 
@@ -20,6 +23,7 @@ class BarGuard:
         self._prices = FeedPrices(feeds)
         self._silences: dict[Any, set[int]] = {}  # for each feed on order, the days since an order could last fill
         self._closed_out: dict[Any, tuple[float, float]] = {}  # for each feed, the shares and their provisional price
+        self._paid_until: dict[Any, int] = {}  # for each feed, the last day whose dividend was looked for
         broker.next = self._next
 
     def remove(self) -> None:
@@ -41,6 +45,8 @@ class BarGuard:
         for feed in [feed for feed, position in broker.positions.items() if not position.size]:
             del broker.positions[feed]  # or the broker would value it three times a bar, for ever
 
+        self._pay_dividends(ordered)
+
         # Every price is judged before any is patched, since judging one may read them all.
         closes = {feed: self._prices.good_close(feed) for feed in (*ordered, *broker.positions)}
         patches = [patch for feed, close in closes.items() for patch in _patch(feed, opens.get(feed), close)]
@@ -48,6 +54,25 @@ class BarGuard:
         broker.p.filler = filler
         for line, value in patches:
             line[0] = value
+
+    def _pay_dividends(self, ordered: set[Any]) -> None:
+        """Where a feed has raw closes beside adjusted ones, pay its holders before today's orders fill."""
+        positions = self._broker.positions
+        for feed in self._feeds.with_adjusted_line & {*positions, *ordered}:
+            day = self._feeds.last_day(feed)
+            is_new = day > self._paid_until.get(feed, 0)
+            self._paid_until[feed] = day
+            if not is_new or feed not in positions:
+                continue
+            step = self._prices.factor_step(feed)
+            if not 1 / SMALLEST_SPLIT < step < SMALLEST_SPLIT:
+                raise InputError(
+                    f"{feed._name} has a split or a large dividend on {date.fromordinal(day)} that its closes do not"
+                    " allow for, and Backtrader's own broker would book it as a move. Give that broker total-return"
+                    " prices, or use BasketBroker."
+                )
+            if step != 1:
+                self._broker.cash += positions[feed].size * self._prices.good_close(feed) * (step - 1)
 
     def _hold_back(self, silent: set[Any], today: int) -> None:
         """Note the feeds that cannot fill. An order that has long waited to close a position gets the last price."""

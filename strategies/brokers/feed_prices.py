@@ -10,7 +10,7 @@ import pandas as pd
 from ...feeds.feed_reader import FeedReader
 from ...feeds.panel import BAR_COLUMNS, Panel
 from ...feeds.quotes import Fill
-from ...feeds.screening import A_SHARE_FALL, JUMP
+from ...feeds.screening import A_SHARE_FALL, JUMP, SESSIONS_TO_STAND, is_slip
 
 _SESSIONS_KEPT = 12  # longer than any bar stays in doubt, or any stock counts as newly listed
 _ARRAYS = (*BAR_COLUMNS, "is_st", "member", "barred")
@@ -38,7 +38,9 @@ class FeedPrices:
     def good_close(self, feed: Any) -> float:
         """The feed's last close that can be believed, or NaN."""
         close = self._feeds.last_close(feed)
-        if math.isnan(close) or feed not in self._stocks or _is_plain(close, _close_before(feed, close)):
+        if math.isnan(close) or feed not in self._stocks:
+            return close
+        if _is_plain(close, _close_before(feed, close)) and not _may_have_slipped(feed, close):
             return close
         return self._with_bar_of(feed).last_close.item(-1, self._stocks[feed])
 
@@ -49,10 +51,18 @@ class FeedPrices:
         opening, close = feed.lines.open[0], feed.lines.close[0]
         before = feed.lines.close[-1] if len(feed) > 1 else math.nan
         is_plain = close != before and _is_plain(close, before) and _is_plain(opening, before)
-        if is_plain or feed not in self._stocks:
+        if (is_plain and not _may_have_slipped(feed, close)) or feed not in self._stocks:
             return float(opening if fill == "open" and opening > 0 else close)
         panel = self._with_bar_of(feed)
         return panel.quotes.fill_prices(len(panel.dates) - 1, fill).item(self._stocks[feed])
+
+    def factor_step(self, feed: Any) -> float:
+        """By how much the feed's total return on its latest bar exceeds the move of its close; 1 for not at all."""
+        if self._feeds.is_adjusted(feed):
+            return 1.0
+        factors = self._with_bar_of(feed).quotes.factor[-2:, self._stocks[feed]]
+        step = float(factors[-1] / factors[0])
+        return step if step > 0 else 1.0
 
     def is_good(self, feed: Any, today: int) -> bool:
         """Whether the stock really traded today, at a close that can be believed."""
@@ -69,6 +79,13 @@ class FeedPrices:
 def _is_plain(price: float, before: float) -> bool:
     """Within the narrowest jump bounds of the close before."""
     return before * A_SHARE_FALL <= price <= before * JUMP
+
+
+def _may_have_slipped(feed: Any, close: float) -> bool:
+    """A slip of units stays in doubt for some sessions, although its later bars look plain."""
+    closes = feed.lines.close
+    earlier = closes[1 - min(SESSIONS_TO_STAND + 1, len(closes), len(closes.array))]
+    return not earlier > 0 or is_slip(close / earlier)
 
 
 def _close_before(feed: Any, close: float) -> float:
