@@ -216,7 +216,7 @@ def _from_dated_rows(table: Table, rows: pd.DataFrame, is_member: Flags, roles: 
     if "change" in roles:
         raise InputError(f"{table.source} lists changes, not members. Give the columns symbol, start and end.")
     if rows["start"].isna().any():
-        raise InputError(f"{table.where(rows['start'].isna().idxmax())} has no date. Fill it in.")
+        raise InputError(f"{table.where(rows.index[rows['start'].isna()][0])} has no date. Fill it in.")
     stocks = rows.drop(columns="start")
     dates = np.unique(rows["start"].to_numpy("datetime64[D]"))
     if len(dates) == 1:

@@ -146,7 +146,7 @@ def _carried_forward(bars: Bars) -> Flags:
     volume_is_copy = (volume > 0) & (volume == bars.volume[before, stock])
     is_frozen = _ends_a_run((is_flat | is_copy) & volume_is_copy, row, stock)
     if is_frozen.any():  # it shows a suspension only beside stocks that move
-        is_frozen &= (np.abs(np.diff(bars.close, axis=0)) > 0).any(1)[before]
+        is_frozen &= np.count_nonzero(np.abs(np.diff(bars.close, axis=0)) > 0, axis=1)[before] > 0
     rows, among_rows = np.unique(row[volume_is_copy], return_inverse=True)
     volume_is_copy[volume_is_copy] = _has_three_values(bars.volume[rows])[among_rows]
     carried[row, stock] = (is_flat | is_copy) & (~(volume > 0) | volume_is_copy | is_frozen)
