@@ -2,7 +2,7 @@
 
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from typing import Annotated
 
@@ -30,13 +30,15 @@ COMMANDS: dict[str, Callable[..., None]] = {
 GROUPS = {"data": "Download and audit prices.", "paper": "Trade on paper, one session at a time."}
 
 
-def build_cli() -> typer.Typer:
+def build_cli(arguments: Sequence[str] = ()) -> typer.Typer:
+    """If `arguments` begin with a command, only that one is built: the others' hundreds of options take time."""
+    typed = {words: command for words, command in COMMANDS.items() if _begins_with(arguments, words.split())}
     cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     cli.callback()(_about)
     groups = {name: typer.Typer(help=job, no_args_is_help=True) for name, job in GROUPS.items()}
     classes = filter(None, map(settings_class, COMMANDS.values()))
     known = {name for settings in classes for name in settings.model_fields}
-    for words, command in COMMANDS.items():
+    for words, command in (typed or COMMANDS).items():
         group, _, name = words.rpartition(" ")
         groups.get(group, cli).command(name)(with_options(command, words.replace(" ", "_"), known))
     for name, commands in groups.items():
@@ -53,13 +55,17 @@ def run_program() -> None:
 
 def main(arguments: list[str] | None = None) -> None:
     try:
-        build_cli()(arguments, prog_name="clusterpick")
+        build_cli(sys.argv[1:] if arguments is None else arguments)(arguments, prog_name="clusterpick")
     except Exception as error:
         if is_out_of_memory(error):
             sys.exit(_failure(f"Memory ran out. {REMEDY}"))
         if isinstance(error, ClusterpickError | OSError):
             sys.exit(_failure(str(error)))
         raise
+
+
+def _begins_with(arguments: Sequence[str], words: list[str]) -> bool:
+    return list(arguments[: len(words)]) == words
 
 
 def _failure(message: str) -> int:

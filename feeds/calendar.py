@@ -3,6 +3,7 @@
 A market without a calendar trades on weekdays. Its hours are unknown, so its sessions close at midnight UTC.
 """
 
+from copy import copy
 from datetime import date
 from functools import cache
 from typing import Any
@@ -127,9 +128,15 @@ def _known_sessions(code: str | None, first: pd.Timestamp, last: pd.Timestamp) -
 @cache
 def _holidays(code: str, first_year: int, last_year: int) -> np.ndarray[Any, Any]:
     exchange = _definition(code)
+    first, last = pd.Timestamp(first_year, 1, 1), pd.Timestamp(last_year, 12, 31)
     holidays = list(exchange.adhoc_holidays)
-    if regular := exchange.regular_holidays:
-        holidays.extend(regular.holidays(f"{first_year}-01-01", f"{last_year}-12-31"))
+    regular = exchange.regular_holidays
+    for rule in regular.rules if regular else ():
+        if rule.end_date is None or rule.end_date >= first:
+            # pandas would go through every year since the rule began, which may be over a century ago.
+            recent = copy(rule)
+            recent.start_date = max(rule.start_date or first, first)
+            holidays.extend(recent.dates(first, last))
     return pd.DatetimeIndex(holidays).as_unit("ns").to_numpy()
 
 
