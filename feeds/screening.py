@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ..support.arrays import Flags, Floats, Integers
+from .splits import shows_split
 
 JUMP = 1.4  # up by this factor or down by its inverse, which takes in a 3-for-2 split
 A_SHARE_FALL = 0.78  # beyond the widest daily limit, which takes in 3 bonus shares for 10
@@ -249,9 +250,16 @@ def _doubt_lone_closes(bars: Bars, floors: Floats, unconfirmed: Flags) -> None:
         for row in rows:
             if bars.split is not None:
                 is_denied = bars.split[row, stock] == 1 and (bars.dividend is None or not bars.dividend[row, stock])
-            else:  # a split shows in the open too
-                is_denied = floors[stock] <= bars.open[row, stock] / bars.close[row - 1, stock] <= JUMP
+            else:
+                is_denied = _open_denies_split(bars, row, stock, floors.item(stock))
             unconfirmed[row, stock] |= is_denied and not unconfirmed[row - 1, stock]
+
+
+def _open_denies_split(bars: Bars, row: int, stock: int, floor: float) -> bool:
+    """A split shows in the open too, though a small one may leave it within the jump bounds."""
+    factor_before, factor = bars.adj_close[row - 1 : row + 1, stock] / bars.close[row - 1 : row + 1, stock]
+    opening_move = bars.open.item(row, stock) / bars.close.item(row - 1, stock)
+    return floor <= opening_move <= JUMP and not shows_split(opening_move, factor / factor_before)
 
 
 def _delistings(bars: Bars) -> list[Revaluation]:

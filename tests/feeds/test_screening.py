@@ -48,6 +48,12 @@ def test_a_split_is_no_jump_and_a_wrong_close_beside_a_right_adjusted_one_is():
     assert market(closes, adj_close=adjusted, split={"A": [1, 2, 1]}).unconfirmed[1].tolist() == [False, True]
 
 
+def test_bonus_shares_are_believed_where_the_open_is_within_the_bounds_and_the_close_is_not():
+    stock = "600000.SH"  # 3 for 10, on a day that opens 2% up and closes 1% down
+    panel = market({stock: [13, 9.9]}, adj_close={stock: [10, 9.9]}, open={stock: [13, 10.2]})
+    assert not panel.unconfirmed.any()
+
+
 def test_a_copied_close_is_not_dealt_at():
     closes = {name: [10, 11, 11, 11, 11] for name in "ABCD"}
     unknown = {"C": GAP}
