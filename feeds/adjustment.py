@@ -8,7 +8,7 @@ from .action_columns import apply_action_columns
 from .factors import from_factor, restore_scaled_prices, settle_factor
 from .findings import Finding, some_of
 from .grid import Grid, previous
-from .panel import carry_forward
+from .screening import carry_forward
 
 _SOURCES = ("factor", "return_factor", "previous_close", "split_divisor")  # after an adjusted close, the best first
 

@@ -13,7 +13,6 @@ from ..support.errors import InputError
 from .markets.record import Market
 from .quotes import Quotes
 from .screening import Screened, screen
-from .screening import carry_forward as carry_forward
 
 BAR_COLUMNS = ("open", "high", "low", "close", "adj_close", "volume")
 FINDING_COLUMNS = ("date", "symbol", "kind", "severity", "detail")

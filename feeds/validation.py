@@ -8,8 +8,9 @@ from ..support.errors import InputError
 from .adjustment import adjust_closes
 from .findings import Finding, some_of
 from .grid import Grid, previous
-from .panel import BAR_COLUMNS, carry_forward
+from .panel import BAR_COLUMNS
 from .return_columns import closes_from_returns, factor_from_returns
+from .screening import carry_forward
 
 _RANGE = ("open", "high", "low")
 _NO_ACTION = {"split": 1.0, "dividend": 0.0}

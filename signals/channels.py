@@ -7,7 +7,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..feeds.panel import Panel, carry_forward
+from ..feeds.panel import Panel
+from ..feeds.screening import carry_forward
 
 _DECAY = 0.933  # a half-life of 10 sessions, for the average against which a range or a volume is abnormal
 _LEAST_RANGE = 0.001  # for a day locked at its price limit

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ..feeds.panel import Panel, carry_forward
+from ..feeds.panel import Panel
+from ..feeds.screening import carry_forward
 from ..models.catalogue import find_model
 from ..support.arrays import Floats
 from ..support.errors import InputError
