@@ -46,8 +46,24 @@ def command(settings: BacktestSettings) -> None:
 
 
 def _run_and_write(settings: BacktestSettings, data: "Data", out: Path | None) -> "tuple[Run, Path | None]":
-    from ...reports import study_run, write_run
-    from ...signals.books.catalogue import on_books_dates
+    from ...signals.books.catalogue import make_books, on_books_dates
+
+    settings = on_books_dates(settings, settings.books).for_score(settings.ranks_returns)
+    if out is None:
+        return _run(settings, data)[0], None
+
+    from ...reports import write_run
+    from ...reports.pages.tearsheet import sheet_workers_starting
+
+    kinds = [book.kind for book in make_books(settings)]
+    with sheet_workers_starting(kinds.count(kinds[0]), settings.jobs):
+        run, settings = _run(settings, data)
+    return run, write_run(run, out, config=config_text(settings), jobs=settings.jobs)
+
+
+def _run(settings: BacktestSettings, data: "Data") -> "tuple[Run, BacktestSettings]":
+    """The run, and its settings with the market and the dates filled in."""
+    from ...reports import study_run
     from ...signals.cache import open_cache
     from ...signals.verify import verify_signals
     from ...signals.walk_forward import make_signals, rebalances_of
@@ -56,7 +72,6 @@ def _run_and_write(settings: BacktestSettings, data: "Data", out: Path | None) -
     from ..data import history_start
     from ..description import describe_command
 
-    settings = on_books_dates(settings, settings.books).for_score(settings.ranks_returns)
     check_books(settings)
     with on_scheduler(settings.scheduler):
         first = history_start(settings, settings.start)
@@ -72,10 +87,7 @@ def _run_and_write(settings: BacktestSettings, data: "Data", out: Path | None) -
             checked = verify_signals(signals, rebalances, settings, partial(data.panel_until, first))
             description = replace(description, verified=tuple(f"{day:%Y-%m-%d}" for day in checked))
         result = run_backtest(panel, signals, settings, end=end, jobs=settings.jobs)
-    run = study_run(panel, signals, result, index=index, description=description)
-    if out:
-        out = write_run(run, out, config=config_text(settings), jobs=settings.jobs)
-    return run, out
+    return study_run(panel, signals, result, index=index, description=description), settings
 
 
 def run_and_show(settings: BacktestSettings, data: "Data", destination: Path) -> None:

@@ -61,15 +61,15 @@ def command(settings: PoolsSettings) -> None:
 
     outcome = _run_and_write(settings, Data(settings, {}), settings.destination("pools"))
     assert outcome.folder is not None
-    narrowest = _show_pools(outcome.table)
+    level = _show_pools(outcome.table)
     if outcome.shares is not None:
-        _show_shares(outcome.shares, narrowest)
+        _show_shares(outcome.shares, level)
     show_labels(outcome.labels)
     say(f"Wrote {outcome.folder / 'signals.csv'}; open {outcome.folder / 'index.html'}")
 
 
 def _show_pools(table: "pd.DataFrame") -> str:
-    """Print the size of each pool and the stocks of the narrowest, and return that one's level."""
+    """Print the size of each pool and the stocks of the middle one, as the page does, and return its level."""
     import pandas as pd
 
     day = table["as_of"].iloc[0]
@@ -77,7 +77,7 @@ def _show_pools(table: "pd.DataFrame") -> str:
     sides = {str(name).removeprefix("pool_"): table[name] for name in table if str(name).startswith("pool_")}
     sizes = [(level, (side == "buy").sum(), (side == "sell").sum()) for level, side in sides.items()]
     show_table(pd.DataFrame(sizes, columns=["Pools at", "To buy", "To sell"]))
-    level = min(reversed(sizes), key=lambda size: size[1] or len(table))[0]
+    level = sizes[(len(sizes) - 1) // 2][0]
     for side in ("buy", "sell"):
         symbols = " ".join(table["symbol"][sides[level] == side])
         say(textwrap.fill(f"To {side} at {level}: {symbols or 'none'}", 100, max_lines=5))

@@ -18,7 +18,6 @@ from .kit import render
 from .sheets.metrics import less_cash, metrics_table
 
 _FILE_NAME = re.compile(r"[a-z0-9_][a-z0-9_.\-]{0,79}")
-_USUAL_SHEETS = 5  # one for each of the paper's thresholds
 _ROLLING = ("rolling_beta", "rolling_volatility", "rolling_sharpe", "rolling_sortino")
 _BY_MONTH = ("histogram", "yearly_returns", "monthly_heatmap")
 _NEED_A_MOVING_BENCHMARK = ("rolling_beta", "volatility_matched")
@@ -88,12 +87,13 @@ def draw_sheet(sheet: Sheet) -> str:
 
 
 @contextmanager
-def sheet_workers_starting(jobs: int | None) -> Iterator[None]:
-    """Let the workers load their libraries while the block does other work, so that they can then draw at once."""
-    count = min(worker_count(jobs, WORKER_MEMORY), _USUAL_SHEETS)
+def sheet_workers_starting(sheets: int, jobs: int | None) -> Iterator[None]:
+    """Let the workers for so many `sheets` load their libraries while the block does other work."""
+    count = min(worker_count(jobs, WORKER_MEMORY), sheets)
     started = run_jobs(_load_libraries, range(count), total=count, label="Starting workers", workers=count)
     yield
-    list(started)
+    if count > 1:  # or else this process draws, and nothing was started
+        list(started)
 
 
 def _load_libraries(_: int) -> None:
