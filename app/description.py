@@ -7,8 +7,8 @@ from ..feeds.markets.settings import MarketSettings
 from ..feeds.panel import Panel
 from ..reports.description import Description, describe
 from ..reports.labels import labels_text
-from ..signals.fitting import describe_compute
-from ..signals.model_settings import ModelSettings
+from ..signals.clustering.fitting import describe_compute
+from ..signals.clustering.settings import ModelSettings
 from ..support.workers import run_job
 from .console import say
 from .settings import repeatable

@@ -19,9 +19,9 @@ from clusterpick.models.assignment import shares, student_kernel
 from clusterpick.reports import coherence, variance_explained
 from clusterpick.reports.studies.hedges import rival_baskets
 from clusterpick.signals import SignalSettings
-from clusterpick.signals.baskets import cluster_baskets
-from clusterpick.signals.fitting import default_cluster_count
-from clusterpick.signals.inputs import model_inputs
+from clusterpick.signals.clustering.baskets import cluster_baskets
+from clusterpick.signals.clustering.fitting import default_cluster_count
+from clusterpick.signals.clustering.inputs import model_inputs
 from clusterpick.signals.schedule import rebalance_at
 from clusterpick.signals.universe import Universe
 from clusterpick.support.progress import track

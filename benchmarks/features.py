@@ -125,7 +125,7 @@ def _prepare_fit(panel, model: str) -> Callable[[], object]:
     from clusterpick.feeds import simulate_market
     from clusterpick.models import TCNDeepClustering
     from clusterpick.signals import SignalSettings, signal_as_of
-    from clusterpick.signals.inputs import model_inputs
+    from clusterpick.signals.clustering.inputs import model_inputs
 
     if model == "tcn-published":
         series = model_inputs(panel.take(slice(-796, None)), model)

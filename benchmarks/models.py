@@ -18,7 +18,7 @@ from clusterpick.feeds import Panel, simulate_market
 from clusterpick.models import resolve_precision
 from clusterpick.models.published import PublishedAutoencoder
 from clusterpick.models.trainer import Plan, Trainer
-from clusterpick.signals.inputs import model_inputs
+from clusterpick.signals.clustering.inputs import model_inputs
 
 STOCKS, DAYS = 480, 796
 TIMED = Plan(epochs=3)

@@ -1,11 +1,13 @@
-from .array_feed import ClockFeed as ClockFeed
-from .array_feed import PanelFeed as PanelFeed
-from .array_feed import add_feeds as add_feeds
+from .cerebro.array_feed import ClockFeed as ClockFeed
+from .cerebro.array_feed import PanelFeed as PanelFeed
+from .cerebro.array_feed import add_feeds as add_feeds
 from .download.panel import fetch_prices as fetch_prices
 from .download.panel import stored_panel as stored_panel
 from .download.panel import stored_renames as stored_renames
 from .download.published_index import stored_index as stored_index
 from .download.vendor import DownloadError as DownloadError
+from .files.values import read_rates as read_rates
+from .files.values import read_values as read_values
 from .load import build_panel as build_panel
 from .load import load_index as load_index
 from .load import load_panel as load_panel
@@ -20,5 +22,3 @@ from .panel import Panel as Panel
 from .settings import DataSettings as DataSettings
 from .simulated import simulate_market as simulate_market
 from .symbols import normalise_symbol as normalise_symbol
-from .values import read_rates as read_rates
-from .values import read_values as read_values

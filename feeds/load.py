@@ -12,7 +12,7 @@ import pandas as pd
 
 from ..support.arrays import Flags
 from ..support.errors import InputError
-from .audit import audit, unpriced_members
+from .files.members import open_members, read_member_list
 from .files.prices import Prices, Rows, describe_source, read_prices
 from .files.sources import Source
 from .files.stocks import Stocks
@@ -20,13 +20,13 @@ from .files.table import Table
 from .findings import Finding, findings_table, some_of
 from .grid import Grid, lay_out
 from .markets.built_in import OTHER, MarketLike
-from .member_files import open_members, read_member_list
 from .membership import match_stocks, member_days, overlapping_spells, read_sectors
 from .panel import BAR_COLUMNS, Panel
+from .quality.audit import audit, unpriced_members
+from .quality.validation import validate
 from .reading_settings import ReadingSettings
-from .return_columns import place_delisting_returns
 from .symbols import is_index, normalise_symbol, spelling_market
-from .validation import validate
+from .total_returns.return_columns import place_delisting_returns
 
 _ABOUT_MEMBERS = ("survivorship", "overlap", "unpriced", "no_members")
 _HEADERS_SHOWN = 20

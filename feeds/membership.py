@@ -11,12 +11,12 @@ from ..support.errors import InputError
 from .files.choices import keep_rows, read_conditions
 from .files.dates import Days
 from .files.lists import list_roles, spelled_stocks
+from .files.members import open_members, read_member_list
 from .files.names import SECTORS
 from .files.numbers import BLANKS, cell_texts
 from .files.sources import Source, only_table
 from .findings import Finding, some_of
 from .markets.built_in import MarketLike
-from .member_files import open_members, read_member_list
 from .reading_settings import ReadingSettings
 
 _LONGEST_SEAM = np.timedelta64(12, "D")  # from a spell's last session, over a holiday, to the next spell's first

@@ -11,8 +11,8 @@ import pandas as pd
 from ..support.arrays import Flags, Floats, Integers
 from ..support.errors import InputError
 from .markets.record import Market
-from .quotes import Quotes
-from .screening import Screened, screen
+from .quality.quotes import Quotes
+from .quality.screening import Screened, screen
 
 BAR_COLUMNS = ("open", "high", "low", "close", "adj_close", "volume")
 FINDING_COLUMNS = ("date", "symbol", "kind", "severity", "detail")

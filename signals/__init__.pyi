@@ -1,8 +1,8 @@
 from .books.book import Book as Book
 from .books.book import Holdings as Holdings
 from .books.target import Target as Target
-from .cache import open_cache as open_cache
 from .cluster_names import name_clusters as name_clusters
+from .clustering.cache import open_cache as open_cache
 from .ranking import Signal as Signal
 from .ranking import signals_from_frame as signals_from_frame
 from .ranking import signals_to_frame as signals_to_frame

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from ..feeds.files.values import read_values
 from ..feeds.reading_settings import ReadingSettings
 from ..feeds.symbols import normalise_symbol
-from ..feeds.values import read_values
 from ..support.arrays import Integers
 
 

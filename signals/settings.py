@@ -9,7 +9,7 @@ from pydantic import Field, PlainSerializer, PlainValidator, model_validator
 
 from ..support.errors import InputError
 from ..support.options import CommaSeparated
-from .model_settings import ModelSettings
+from .clustering.settings import ModelSettings
 from .spans import NO_TIME, Span, SpanOrZero, longest_days
 
 Direction = Literal["momentum", "reversal"]

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..feeds.exchange_days import open_sessions, traded_when_last_open
 from ..feeds.panel import Panel
-from ..feeds.screening import carry_forward
+from ..feeds.quality.screening import carry_forward
 from ..feeds.symbols import normalise_symbol, spelling_market
 from ..support.arrays import Flags, Floats, Integers
 from .schedule import Rebalance, Windows, windows_of_each

@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 
 from ..feeds.panel import Panel
-from .baskets import carry_baskets
 from .books.book import Book
-from .cache import FitCache
-from .clusters import adopt, fit_clusters
-from .fitting import Fit
+from .clustering.baskets import carry_baskets
+from .clustering.cache import FitCache
+from .clustering.clusters import adopt, fit_clusters
+from .clustering.fitting import Fit
 from .ranking import Signal
 from .schedule import Rebalance, period_rebalances, rebalance_at
-from .score_checks import check_signals
 from .scores.built_in import volatility
 from .scores.catalogue import open_score
+from .scores.checks import check_signals
 from .scores.given import GivenScore
 from .scores.score import Score
 from .settings import SignalSettings

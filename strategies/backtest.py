@@ -9,7 +9,7 @@ import backtrader as bt
 import numpy as np
 import pandas as pd
 
-from ..feeds.array_feed import ClockFeed
+from ..feeds.cerebro.array_feed import ClockFeed
 from ..feeds.panel import Panel
 from ..signals.books.book import Book
 from ..signals.books.catalogue import check_dates, check_pool_sizes, make_books

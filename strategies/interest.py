@@ -52,6 +52,6 @@ def _dated_rates(path: Path) -> pd.Series:
 @lru_cache(maxsize=4)
 def _read_once(path: Path, changed_at: int) -> pd.Series:
     """Every book asks for the rates, so the file is read again only when it has changed."""
-    from ..feeds.values import read_rates  # most runs need no reader
+    from ..feeds.files.values import read_rates  # most runs need no reader
 
     return read_rates(path)

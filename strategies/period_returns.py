@@ -18,7 +18,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..feeds.panel import Panel
-from ..feeds.quotes import Fill
+from ..feeds.quality.quotes import Fill
 from ..signals.ranking import Signal, listed_signals
 from ..support.arrays import Flags, Floats, Integers
 from ..support.errors import InputError

@@ -8,7 +8,7 @@ import backtrader as bt
 import numpy as np
 import pandas as pd
 
-from ..feeds.feed_reader import FeedReader
+from ..feeds.cerebro.feed_reader import FeedReader
 from ..signals.books.allocator import Allocator
 from ..signals.books.book import Holdings
 from ..signals.books.catalogue import check_pool_sizes, make_books, on_books_dates

@@ -11,15 +11,15 @@ import numpy as np
 import pandas as pd
 
 from ..feeds import calendar
+from ..feeds.cerebro.feed_reader import FeedReader
 from ..feeds.days import dates_of, day_numbers
-from ..feeds.feed_reader import FeedReader
 from ..feeds.markets.record import Market
 from ..feeds.panel import Panel
-from ..signals.cache import FitCache
+from ..signals.clustering.cache import FitCache
 from ..signals.ranking import Signal, listed_signals
 from ..signals.schedule import DAY, Rebalance, earliest_start, schedule
-from ..signals.score_checks import check_signals
 from ..signals.scores.catalogue import open_score
+from ..signals.scores.checks import check_signals
 from ..signals.settings import SignalSettings
 from ..signals.universe import is_excluded
 from ..signals.walk_forward import next_signal

@@ -64,7 +64,7 @@ def _run_and_write(settings: BacktestSettings, data: "Data", out: Path | None) -
 def _run(settings: BacktestSettings, data: "Data") -> "tuple[Run, BacktestSettings]":
     """The run, and its settings with the market and the dates filled in."""
     from ...reports import study_run
-    from ...signals.cache import open_cache
+    from ...signals.clustering.cache import open_cache
     from ...signals.verify import verify_signals
     from ...signals.walk_forward import make_signals, rebalances_of
     from ...strategies.backtest import check_books, run_backtest

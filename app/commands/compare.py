@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from ...feeds.settings import DataSettings
 from ...models.catalogue import find_model
-from ...signals.model_settings import ModelChoice
+from ...signals.clustering.settings import ModelChoice
 from ...signals.settings import SignalSettings
 from ...support.options import CommaSeparated
 from ..console import say, show_table
@@ -79,7 +79,7 @@ def _run_and_write(settings: CompareSettings, data: "Data", out: Path | None) ->
 
     from ...reports.studies.compare import compare_models
     from ...reports.study_folder import write_study
-    from ...signals.cache import open_cache
+    from ...signals.clustering.cache import open_cache
     from ...signals.schedule import period_rebalances, rebalance_at
     from ...support.workers import on_scheduler
     from ..data import history_start

@@ -89,7 +89,7 @@ def _run_and_write(
 ) -> "tuple[Peers, Path | None]":
     from ...reports.studies.peers import study_peers
     from ...reports.study_folder import write_study
-    from ...signals.cache import open_cache
+    from ...signals.clustering.cache import open_cache
     from ...support.workers import on_scheduler
     from ..data import history_start
     from ..description import describe_command

@@ -106,7 +106,7 @@ def _run_and_write(settings: PoolsSettings, data: "Data", out: Path | None) -> _
     import pandas as pd
 
     from ...reports.pools_folder import write_pools
-    from ...signals.cache import open_cache
+    from ...signals.clustering.cache import open_cache
     from ...signals.pool_table import first_targets, pool_table
     from ...signals.schedule import rebalance_at
     from ...signals.universe import Universe

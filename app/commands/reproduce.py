@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from pydantic import Field
 
 from ...feeds.settings import DataSettings
-from ...signals.model_settings import Clusters
+from ...signals.clustering.settings import Clusters
 from ...signals.settings import SignalSettings
 from ..console import say, show_table
 from ..keywords import with_keywords
@@ -66,7 +66,7 @@ def _run_and_write(settings: ReproduceSettings, data: "Data", out: Path | None) 
     from ...reports.studies.published import NETWORK, SIMULATION_END, SIMULATION_START, published_for
     from ...reports.studies.reproduce import reproduce_paper
     from ...reports.study_folder import write_study
-    from ...signals.cache import open_cache
+    from ...signals.clustering.cache import open_cache
     from ...support.workers import on_scheduler
     from ..data import history_start
     from ..description import describe_command

@@ -53,7 +53,7 @@ def _run_and_write(settings: SweepSettings, data: "Data", out: Path | None) -> "
     from ...reports.studies.sweep_grid import expand_grid
     from ...reports.study_folder import write_study
     from ...signals.books.catalogue import on_books_dates
-    from ...signals.cache import open_cache
+    from ...signals.clustering.cache import open_cache
     from ...signals.walk_forward import rebalances_of
     from ...strategies.backtest import check_books
     from ...support.workers import on_scheduler

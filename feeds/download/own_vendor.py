@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..markets.record import Vendor
-from ..splits import is_large_split, shows_split
+from ..quality.splits import is_large_split, shows_split
 from .history import COLUMNS, Reply, total_return_factor
 from .vendor import DownloadError, NotKnownError, ReplyError
 

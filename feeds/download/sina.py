@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..splits import split_within
+from ..quality.splits import split_within
 from .history import PRICES, Reply, total_return_factor
 from .vendor import EmptyReplyError, by_deadline, from_library, get_text
 

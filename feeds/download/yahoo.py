@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ...support.arrays import Floats
-from ..splits import is_large_split, shows_split
+from ..quality.splits import is_large_split, shows_split
 from .history import PRICES, Reply, total_return_factor
 from .vendor import (
     TIMEOUT_SECONDS,

@@ -10,10 +10,10 @@ from ...feeds.markets.settings import MarketSettings
 from ...feeds.panel import Panel
 from ...models.catalogue import Model, find_model
 from ...models.elbow import find_elbow
-from ...signals.cache import FitCache
-from ...signals.clusters import fit_clusters
-from ...signals.fitting import Fit, default_cluster_count
-from ...signals.inputs import model_inputs, rebased_prices, residual_returns, standard_ratios, window_closes
+from ...signals.clustering.cache import FitCache
+from ...signals.clustering.clusters import fit_clusters
+from ...signals.clustering.fitting import Fit, default_cluster_count
+from ...signals.clustering.inputs import model_inputs, rebased_prices, residual_returns, standard_ratios, window_closes
 from ...signals.schedule import Rebalance
 from ...signals.settings import SignalSettings
 from ...signals.universe import Universe

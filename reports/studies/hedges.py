@@ -7,9 +7,9 @@ import pandas as pd
 
 from ...models.exact import row_lengths
 from ...models.tracking import recent_moves, tracking_baskets
-from ...signals.clusters import fit_clusters
-from ...signals.inputs import price_ratios
-from ...signals.model_settings import ModelSettings
+from ...signals.clustering.clusters import fit_clusters
+from ...signals.clustering.inputs import price_ratios
+from ...signals.clustering.settings import ModelSettings
 from ...signals.universe import Universe
 from ...support.arrays import Floats
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ...models.elbow import find_elbow
-from ...signals.inputs import rebased_prices
+from ...signals.clustering.inputs import rebased_prices
 from ...signals.universe import Universe
 from .compare import SPACES
 from .published import SIMULATION_END, TRAINING_START, Published

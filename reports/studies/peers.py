@@ -10,8 +10,8 @@ import pandas as pd
 
 from ...feeds.panel import Panel
 from ...feeds.symbols import normalise_symbol, spelling_market
-from ...signals.cache import FitCache
 from ...signals.cluster_names import name_clusters
+from ...signals.clustering.cache import FitCache
 from ...signals.ranking import Signal
 from ...signals.schedule import Rebalance, earlier_rebalances, rebalance_at
 from ...signals.settings import SignalSettings

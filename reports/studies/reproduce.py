@@ -9,8 +9,8 @@ import pandas as pd
 from ...feeds.markets.record import LONGEST_HOLIDAY
 from ...feeds.markets.settings import MarketSettings
 from ...feeds.panel import Panel
-from ...signals.cache import FitCache
-from ...signals.fitting import default_cluster_count
+from ...signals.clustering.cache import FitCache
+from ...signals.clustering.fitting import default_cluster_count
 from ...signals.ranking import Signal
 from ...signals.schedule import period_rebalances
 from ...signals.selection import select_pools

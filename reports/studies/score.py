@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from ...feeds.files.values import read_values
 from ...feeds.findings import some_of
 from ...feeds.panel import Panel
-from ...feeds.values import read_values
 from ...signals.dated_table import find_symbols
 from ...signals.ranking import Signal, signals_to_frame
 from ...support.arrays import Floats, Integers

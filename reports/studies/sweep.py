@@ -11,7 +11,7 @@ import pandas as pd
 
 from ...feeds.panel import Panel
 from ...signals.books.catalogue import make_books
-from ...signals.cache import FitCache
+from ...signals.clustering.cache import FitCache
 from ...signals.ranking import Signal
 from ...signals.schedule import period_rebalances
 from ...signals.scores.catalogue import open_score

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from ...feeds.files.values import read_values
 from ...feeds.symbols import normalise_symbol, spelling_market
-from ...feeds.values import read_values
 from ...support.errors import InputError
 from ..dated_table import find_symbols
 from ..ranking import Signal

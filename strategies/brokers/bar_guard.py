@@ -9,8 +9,8 @@ from datetime import date
 from functools import partial
 from typing import Any
 
-from ...feeds.feed_reader import FeedReader
-from ...feeds.splits import SMALLEST_SPLIT
+from ...feeds.cerebro.feed_reader import FeedReader
+from ...feeds.quality.splits import SMALLEST_SPLIT
 from ...support.errors import InputError
 from .feed_prices import FeedPrices
 

@@ -8,10 +8,10 @@ import backtrader as bt
 import numpy as np
 import pandas as pd
 
-from ...feeds.array_feed import ClockFeed
-from ...feeds.corporate_actions import CorporateAction
-from ...feeds.feed_reader import FeedReader
+from ...feeds.cerebro.array_feed import ClockFeed
+from ...feeds.cerebro.feed_reader import FeedReader
 from ...feeds.panel import Panel
+from ...feeds.quality.corporate_actions import CorporateAction
 from ...signals.books.settings import PortfolioSettings
 from ...support.errors import InputError
 from ..basket import Basket, Portfolio, locate

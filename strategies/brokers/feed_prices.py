@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...feeds.feed_reader import FeedReader
+from ...feeds.cerebro.feed_reader import FeedReader
 from ...feeds.panel import BAR_COLUMNS, Panel
-from ...feeds.quotes import Fill
-from ...feeds.screening import A_SHARE_FALL, JUMP, SESSIONS_TO_STAND, is_slip
+from ...feeds.quality.quotes import Fill
+from ...feeds.quality.screening import A_SHARE_FALL, JUMP, SESSIONS_TO_STAND, is_slip
 
 _SESSIONS_KEPT = 12  # longer than any bar stays in doubt, or any stock counts as newly listed
 _ARRAYS = (*BAR_COLUMNS, "is_st", "member", "barred")

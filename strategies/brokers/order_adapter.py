@@ -6,7 +6,7 @@ from typing import Any
 import backtrader as bt
 import numpy as np
 
-from ...feeds.feed_reader import FeedReader
+from ...feeds.cerebro.feed_reader import FeedReader
 from ...support.arrays import Floats
 from ..basket import Basket, Portfolio, locate
 from ..engine.budget import CASH_RESERVE, free_cash, within_cash

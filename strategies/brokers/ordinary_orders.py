@@ -7,8 +7,8 @@ from typing import Any
 import backtrader as bt
 import numpy as np
 
-from ...feeds.array_feed import ClockFeed
-from ...feeds.feed_reader import FeedReader
+from ...feeds.cerebro.array_feed import ClockFeed
+from ...feeds.cerebro.feed_reader import FeedReader
 from ...support.errors import InputError
 from ..basket import locate
 from ..engine.account import Account

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ...feeds.corporate_actions import CorporateAction
+from ...feeds.quality.corporate_actions import CorporateAction
 from ...support.arrays import Flags, Floats, Integers
 from .fills import Fills, Funds, Orders, Reason, match
 from .journal import CASH, Action, Closes, Journal

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...feeds.corporate_actions import CorporateAction
+from ...feeds.quality.corporate_actions import CorporateAction
 from ...support.arrays import Floats
 from .account import Account, Balances, Treatment
 from .fills import Fills

@@ -1,6 +1,6 @@
 """Money that changed hands at a price that nobody could get, and is put right when the stock trades again."""
 
-from ...feeds.quotes import LateMove
+from ...feeds.quality.quotes import LateMove
 from .journal import Action
 from .tape import Tape
 

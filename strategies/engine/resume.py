@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...feeds.corporate_actions import CorporateAction, read_step
 from ...feeds.days import day_numbers
 from ...feeds.panel import Panel
-from ...feeds.restatements import Restatement, find_restatement, restatement_of_last_close
-from ...feeds.splits import shows_split
+from ...feeds.quality.corporate_actions import CorporateAction, read_step
+from ...feeds.quality.restatements import Restatement, find_restatement, restatement_of_last_close
+from ...feeds.quality.splits import shows_split
 from ...support.arrays import Floats
 from ...support.errors import InputError
 from ..basket import Roster

@@ -6,8 +6,8 @@ from datetime import date
 
 import numpy as np
 
-from ...feeds.quotes import LONGEST_SUSPENSION
-from ...feeds.restatements import CLOSES_TO_KEEP, PastClose
+from ...feeds.quality.quotes import LONGEST_SUSPENSION
+from ...feeds.quality.restatements import CLOSES_TO_KEEP, PastClose
 from .account import Account
 
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...feeds.corporate_actions import CorporateAction
-from ...feeds.splits import split_ratio
+from ...feeds.quality.corporate_actions import CorporateAction
+from ...feeds.quality.splits import split_ratio
 from ...support.arrays import Floats, Integers
 from .journal import CASH, Action
 from .rules import whole_shares

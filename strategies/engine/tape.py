@@ -8,7 +8,7 @@ import numpy as np
 from ...feeds.days import day_numbers
 from ...feeds.markets.rules import LONGEST_NEW_LISTING
 from ...feeds.panel import Panel
-from ...feeds.quotes import Fill
+from ...feeds.quality.quotes import Fill
 from ...support.arrays import Flags, Floats, Integers
 from ..interest import cash_returns
 from ..settings import TradingSettings

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ...feeds.panel import Panel
-from ...feeds.quotes import LONGEST_SUSPENSION
+from ...feeds.quality.quotes import LONGEST_SUSPENSION
 from ..period_returns import HoldingPeriod, equal_weight_returns, holding_returns
 from .account import PaperAccount
 from .prices import covering

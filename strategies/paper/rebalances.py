@@ -10,12 +10,12 @@ import pandas as pd
 from ...feeds import calendar
 from ...feeds.panel import Panel
 from ...signals.books.catalogue import check_pool_sizes
-from ...signals.cache import FitCache
-from ...signals.model_settings import ModelSettings
+from ...signals.clustering.cache import FitCache
+from ...signals.clustering.settings import ModelSettings
 from ...signals.ranking import Signal
 from ...signals.schedule import DAY, Rebalance, schedule
-from ...signals.score_checks import check_signals
 from ...signals.scores.catalogue import open_score
+from ...signals.scores.checks import check_signals
 from ...signals.spans import longest_days
 from ...signals.walk_forward import next_signal
 from .account import PaperAccount

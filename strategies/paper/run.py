@@ -11,7 +11,7 @@ import pandas as pd
 
 from ...feeds.findings import some_of
 from ...feeds.panel import Panel
-from ...signals.cache import FitCache
+from ...signals.clustering.cache import FitCache
 from ...signals.schedule import DAY, Rebalance
 from ...support.errors import InputError
 from ..backtest import check_books

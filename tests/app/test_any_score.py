@@ -7,8 +7,8 @@ import pytest
 
 from clusterpick.app import backtest, peers, pools, sweep
 from clusterpick.feeds import add_feeds, load_panel, simulate_market
+from clusterpick.feeds.files.values import read_values
 from clusterpick.feeds.reading_settings import ReadingSettings
-from clusterpick.feeds.values import read_values
 from clusterpick.signals import SignalSettings, make_signals
 from clusterpick.strategies import BasketBroker, PoolStrategy, TradingSettings, run_backtest
 from clusterpick.support import InputError

@@ -9,7 +9,7 @@ import pytest
 
 from clusterpick.app import backtest, pools
 from clusterpick.feeds import load, simulate_market
-from clusterpick.signals import fit_jobs
+from clusterpick.signals.clustering import fit_jobs
 from clusterpick.signals.universe import Universe
 from tests.kit.command_line import run_command
 

@@ -11,7 +11,7 @@ from clusterpick.feeds import simulate_market
 from clusterpick.reports import read_study
 from clusterpick.reports.statistics.overfitting import choose_on_the_past, deflated_sharpe
 from clusterpick.reports.studies import sweep as sweep_module
-from clusterpick.signals import fit_jobs
+from clusterpick.signals.clustering import fit_jobs
 from clusterpick.support import InputError
 from tests.kit.command_line import run_command
 

@@ -7,8 +7,9 @@ import pandas as pd
 import pytest
 
 from clusterpick.app import paper_init, paper_run
-from clusterpick.feeds import load_panel, quotes, screening
+from clusterpick.feeds import load_panel
 from clusterpick.feeds import panel as panel_module
+from clusterpick.feeds.quality import quotes, screening
 from clusterpick.signals import Signal
 from clusterpick.strategies import TradingSettings, run_backtest
 from tests.kit.blemishes import FIRST_SIGNAL, HOLD, SESSIONS, STOCKS, WAYS, Blemished

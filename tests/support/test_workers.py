@@ -4,8 +4,9 @@ import socket
 import pytest
 
 from clusterpick.feeds import simulate_market
-from clusterpick.signals import SignalSettings, fit_jobs, make_signals, open_cache, signals_to_frame
-from clusterpick.signals.cache import FitCache
+from clusterpick.signals import SignalSettings, make_signals, open_cache, signals_to_frame
+from clusterpick.signals.clustering import fit_jobs
+from clusterpick.signals.clustering.cache import FitCache
 from clusterpick.support import ClusterpickError, InputError, dask_workers
 from clusterpick.support.workers import on_scheduler, run_job, run_jobs
 from tests.kit.dask_cluster import dask_cluster

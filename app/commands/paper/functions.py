@@ -76,7 +76,7 @@ def paper_run(
     accept_positions : Take Alpaca's positions as right where they differ from the account's.
     """
     from ....reports.labels import make_labels
-    from ....signals.cache import open_cache
+    from ....signals.clustering.cache import open_cache
     from ....strategies.paper.run import Sources, run_account
     from ....support.workers import on_scheduler
     from .opening import opened
@@ -136,7 +136,7 @@ def paper_fills(
     """
     import pandas as pd
 
-    from ....feeds.records import read_fills
+    from ....feeds.files.records import read_fills
     from ....strategies.paper.fills import Mode, record_fills
     from .opening import opened
 
@@ -177,7 +177,7 @@ def paper_reconcile(
     difference : Whether the change in the account's value is `profit`, or a `transfer` that the returns leave out.
         By default it is profit up to 5% of the account.
     """
-    from ....feeds.records import read_positions
+    from ....feeds.files.records import read_positions
     from ....strategies.paper.statements import reconcile
     from .opening import opened
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from .....feeds.corporate_actions import CorporateAction
 from .....feeds.panel import Panel
+from .....feeds.quality.corporate_actions import CorporateAction
 from ....basket import Basket, Portfolio
 from ....engine.budget import CASH_RESERVE, free_cash, within_cash
 from ....engine.journal import CASH, Records

@@ -1,0 +1,1 @@
+"""A panel as Backtrader feeds, and Backtrader feeds as a panel."""

@@ -1,0 +1,1 @@
+"""Adjusted closes, from a file's factors, returns, splits or dividends."""
