@@ -1,5 +1,7 @@
 """Small tables that a broker exports or a person types: fills and positions."""
 
+import logging
+import re
 import unicodedata
 from collections.abc import Sequence
 from typing import Any
@@ -7,13 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...support.arrays import Floats
 from ...support.errors import InputError
 from ..findings import some_of
 from ..markets.built_in import MarketLike
 from ..reading_settings import ReadingSettings
 from ..symbols import normalise_symbol, spelling_market
 from .dates import read_dates
-from .names import RECORDS, find_roles, role_of
+from .names import RECORDS, find_roles, label_key, role_of, shares_per_unit
 from .numbers import BLANKS, cell_texts, read_numbers
 from .sources import Source, only_table
 from .table import Table
@@ -26,6 +29,16 @@ _SIDES = {
     **dict.fromkeys(("sell", "s", "sld", "sold", "you sold", "short", "sell short", "sell to close"), "sell"),
     **dict.fromkeys(("sell to open", "卖", "卖出", "证券卖出", "融券卖出", "担保品卖出", "卖券还款"), "sell"),
 }
+_CLOCK_TIME = re.compile(r"\d{1,2}:\d\d(:\d\d(\.\d+)?)?")
+# Brokers have more names for fees than a list could hold: 交易佣金, 结算费, "Clearing fee".
+_FEE = re.compile(r"(?!.*(含|扣除))\w*(费|费用|佣金|税)|(?!after|before|ex)[a-z]+ (fees?|commission|levy)")
+_COMMISSION = {"佣金", "手续费", "交易佣金"}
+_NET_COMMISSION, _EXCHANGE_FEES = "净佣金", {"规费", "交易规费", "经手费", "证管费"}
+# A Chinese broker lists cancellations, and movements of cash, among the trades.
+_KIND_OF_FILL, _CANCELLED = {"成交类型", "成交状态", "成交标志"}, re.compile("撤单|废单")
+_NO_TRADE = re.compile("撤单|红利|股息|红股|利息|银行|银证|回购|配号|指定交易")
+
+log = logging.getLogger(__name__)
 
 
 def read_fills(source: Source, market: MarketLike = None, **reading: Any) -> pd.DataFrame:
@@ -84,13 +97,15 @@ def read_records(
         The rows, indexed by their row number in the file, which `where` gives in words. `side` is "buy" or "sell",
         and `shares` keeps its sign.
         `fees` adds up the sizes of all columns of commission, tax and the like, with 0 for a blank. Blank rows,
-        repeated headers and totals are left out. A header alone gives no rows.
+        repeated headers and totals are left out, and so, with a warning, are rows that say that they are no trade.
+        A header alone gives no rows.
     """
     settings = settings or ReadingSettings()
     table = only_table(source, RECORDS, what, may_be_empty=True)
     positions = _find_columns(table, required, optional)
     texts = {at: cell_texts(table.columns[at]) for found in positions.values() for at in found}
-    rows = np.array([row for row in range(len(table)) if _is_record(table, texts, row)], np.intp)
+    others = _rows_without_a_trade(table, positions["side"][0]) if "side" in positions else set()
+    rows = np.array([row for row in range(len(table)) if row not in others and _is_record(table, texts, row)], np.intp)
 
     def where(row: int) -> str:
         return table.where(int(rows[row]))
@@ -107,8 +122,10 @@ def read_records(
     for role, (at, *_) in positions.items():
         cells = [texts[at][row] for row in rows]
         if role == "fees":
-            records[role] = np.nansum([np.abs(numbers[part]) for part in positions[role]], axis=0)
-        elif role in _NUMBERS:
+            records[role] = _sum_of_fees([(label_key(table.labels[part]), numbers[part]) for part in positions[role]])
+        elif role == "shares":
+            records[role] = numbers[at] * (shares_per_unit(table.labels[at]) or 1)
+        elif role == "price":
             records[role] = numbers[at]
         elif role == "date":
             days = read_dates(table.columns[at].take(rows), where, settings.date_order)
@@ -131,8 +148,9 @@ def read_records(
 
 def _find_columns(table: Table, required: Sequence[str], optional: Sequence[str]) -> dict[str, list[int]]:
     """The position of each wanted column. Only fees may have several."""
-    found = find_roles(table.labels, RECORDS)
-    fees = found.get("total_fees") or [at for at, label in enumerate(table.labels) if role_of(label, RECORDS) == "fees"]
+    labels = ["" if _is_time_of_day(table, at) else label for at, label in enumerate(table.labels)]
+    found = find_roles(labels, RECORDS)
+    fees = found.get("total_fees") or [at for at, label in enumerate(labels) if _is_fee(label)]
     if fees:
         found["fees"] = fees
     if missing := [role for role in required if role not in found]:
@@ -142,6 +160,56 @@ def _find_columns(table: Table, required: Sequence[str], optional: Sequence[str]
     if twice := [role for role, at in positions.items() if len(at) > 1 and role != "fees"]:
         raise InputError(f"{table.source} has more than one {twice[0]} column. Keep one.")
     return positions
+
+
+def _is_time_of_day(table: Table, at: int) -> bool:
+    """Whether a column that is labelled like a date, such as 成交时间, holds times without one."""
+    if role_of(table.labels[at], RECORDS) != "date":
+        return False
+    return any(_CLOCK_TIME.fullmatch(cell) for cell in cell_texts(table.columns[at]))
+
+
+def _is_fee(label: str) -> bool:
+    if role := role_of(label, RECORDS):
+        return role == "fees"
+    without_unit = unicodedata.normalize("NFKC", label).partition("(")[0].strip().lower()
+    is_total = "total" in without_unit or "总" in without_unit
+    return not is_total and bool(_FEE.fullmatch(without_unit))
+
+
+def _sum_of_fees(columns: list[tuple[str, Floats]]) -> Floats:
+    """Each row's fees, from columns and their labels.
+
+    A commission may stand beside its own parts, the net commission and the exchange's fees. It then counts once.
+    """
+    is_itemised = any(label == _NET_COMMISSION for label, _ in columns)
+    commission, parts, others = np.zeros((3, len(columns[0][1])))
+    for label, amounts in columns:
+        sizes = np.nan_to_num(np.abs(amounts))
+        if is_itemised and label in _COMMISSION:
+            commission += sizes
+        elif label == _NET_COMMISSION or label in _EXCHANGE_FEES:
+            parts += sizes
+        else:
+            others += sizes
+    return np.asarray(np.maximum(commission, parts) + others)
+
+
+def _rows_without_a_trade(table: Table, side: int) -> set[int]:
+    """The rows of cancelled orders, dividends, interest, transfers and the like. A warning names them."""
+    patterns = {at: _CANCELLED for at, label in enumerate(table.labels) if label_key(label) in _KIND_OF_FILL}
+    patterns[side] = _NO_TRADE
+    kinds = {}
+    for at, pattern in patterns.items():
+        kinds |= {row: cell for row, cell in enumerate(cell_texts(table.columns[at])) if pattern.search(cell)}
+    if kinds:
+        log.warning(
+            "%s: passed over the rows of %s, which are no trades in stocks. The account books dividends by itself; "
+            "record other changes of cash with `paper deposit`, `paper withdraw` or `paper reconcile`.",
+            table.source,
+            some_of(sorted(set(kinds.values())), 10),
+        )
+    return set(kinds)
 
 
 def _is_record(table: Table, texts: dict[int, list[str]], row: int) -> bool:

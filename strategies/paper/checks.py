@@ -82,7 +82,20 @@ def doubts_about_orders(account: PaperAccount, panel: Panel) -> list[str]:
     unconfirmed = panel.symbols[panel.unconfirmed[-1]].intersection(ordered)
     waiting = f"on {panel.dates[-1]:%Y-%m-%d}: The price is too far from the last one to be used until another agrees."
     named = {symbol for symbol, day, _ in doubts if day == panel.dates[-1]}
-    return [*map(_sentence, doubts), *(f"{symbol} {waiting}" for symbol in unconfirmed if symbol not in named)]
+    sentences = [*map(_sentence, doubts), *(f"{symbol} {waiting}" for symbol in unconfirmed if symbol not in named)]
+    return [*sentences, *_orders_in_silent_stocks(account)]
+
+
+def _orders_in_silent_stocks(account: PaperAccount) -> list[str]:
+    """The purchases count on every sale, so an owner who enters them by hand must know which may not fill."""
+    state, sentences = account.started_state(), []
+    for stock in state.stocks:
+        if stock.order and stock.idle:
+            lack = " Purchases that need its money must wait until it is sold." if stock.order < 0 else ""
+            sentences.append(
+                f"{stock.symbol} on {state.session}: It did not trade, so its price is an older one.{lack}"
+            )
+    return sentences
 
 
 def warnings_about_positions(account: PaperAccount, panel: Panel, marked: pd.Timestamp) -> list[str]:

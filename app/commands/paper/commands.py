@@ -128,6 +128,7 @@ def close(folder: Folder) -> None:
         say(f"The account is closed, with {standing.cash:,.2f} in cash.")
         return
     printing.show_orders(standing.orders)
+    say(f"The latest list in {folder / 'order-lists'} has these orders.")
     say(f"Go on with `clusterpick paper run {folder}` until it says that the account is closed.")
 
 
