@@ -31,7 +31,7 @@ _SIDES = {
 }
 _CLOCK_TIME = re.compile(r"\d{1,2}:\d\d(:\d\d(\.\d+)?)?")
 # Brokers have more names for fees than a list could hold: 交易佣金, 结算费, "Clearing fee".
-_FEE = re.compile(r"(?!.*(含|扣除))\w*(费|费用|佣金|税)|(?!after|before|ex)[a-z]+ (fees?|commission|levy)")
+_FEE = re.compile(r"(?!.*(含|扣除))\w*(费|费用|佣金|税)|(?!after |before |ex )[a-z]+ (fees?|commission|levy)")
 _COMMISSION = {"佣金", "手续费", "交易佣金"}
 _NET_COMMISSION, _EXCHANGE_FEES = "净佣金", {"规费", "交易规费", "经手费", "证管费"}
 # A Chinese broker lists cancellations, and movements of cash, among the trades.

@@ -13,9 +13,10 @@ import pandas as pd
 from ...feeds.panel import Panel
 from ...support.arrays import Flags
 from ...support.errors import ClusterpickError, InputError
-from .account import PaperAccount
+from .account import RECONCILED, PaperAccount
 from .brokers.base import PaperBroker
 from .database import rows_of, to_text
+from .entries import TRANSFER
 from .fill_checks import check_dates, check_prices
 from .orders import update_order_list
 from .prices import covering
@@ -27,6 +28,7 @@ from .stored_state import read_snapshot
 
 FILL_COLUMNS = ["date", "symbol", "side", "shares", "price", "fees"]
 Mode = Literal["add", "replace"] | None
+_CENT = 0.01
 
 log = logging.getLogger(__name__)
 
@@ -63,6 +65,8 @@ def record_fills(
     rows = rows.assign(symbol=current_symbols(account, rows["symbol"]))
     stored = account.database.table("fills").assign(row=_row_ids(account))
     new, replaced = _replacements(rows, stored) if mode == "replace" else _additions(rows, stored, file, mode)
+    if mode is None:
+        _refuse_trades_told_twice(account, new, _not_repeated(stored, rows))
     repeated = int((rows["shares"] > 0).sum()) - len(new)
     if new.empty and replaced.empty:
         return RecordedFills(new[FILL_COLUMNS], repeated=repeated)
@@ -81,6 +85,7 @@ def record_fills(
         _try_later_fills(account, broker, panel)
         # Before the commit, so that no list is left with orders that the account knows to have filled.
         order_list = update_order_list(account, broker, panel.dates) if first <= marked else None
+    _warn_of_a_later_statement(account, first)
     if first <= marked and (cash := account.started_state().cash) < 0:
         log.warning("The cash is now %s. If you paid in more, record that with `paper deposit`.", f"{cash:,.2f}")
     return RecordedFills(new[FILL_COLUMNS], len(replaced), repeated, int((new["date"] > marked).sum()), order_list)
@@ -91,9 +96,14 @@ def _additions(rows: pd.DataFrame, stored: pd.DataFrame, file: str, mode: Mode) 
     fills = rows[rows["shares"] > 0]
     new = fills[~_is_among(fills, stored)]
     if mode is None:
-        current = stored[stored["replaced"] == 0]
-        _refuse_an_edited_file(rows, new, current[~_is_among(current, fills)], file, overlaps=len(new) < len(fills))
+        _refuse_an_edited_file(rows, new, _not_repeated(stored, rows), file, overlaps=len(new) < len(fills))
     return new, stored.iloc[:0]
+
+
+def _not_repeated(stored: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
+    """The fills in force that `rows` do not repeat."""
+    current = stored[stored["replaced"] == 0]
+    return current[~_is_among(current, rows)]
 
 
 def _replacements(rows: pd.DataFrame, stored: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -138,11 +148,57 @@ def _refuse_an_edited_file(
     earlier = {(fill.date, fill.symbol): fill for fill in rows_of(others)}
     for row in rows_of(pd.concat([new, rows[rows["shares"] == 0]])):
         if (fill := earlier.get((row.date, row.symbol))) is not None:
-            raise InputError(
-                f"{row.where}: another fill of {row.symbol} on {row.date:%Y-%m-%d} is already recorded ({fill.side} "
-                f"{fill.shares:,} at {fill.price:,.10g}), so nothing was recorded. Give --replace if this row corrects "
-                "it, or --add if both took place."
-            )
+            raise _clash(row, fill)
+
+
+def _refuse_trades_told_twice(account: PaperAccount, new: pd.DataFrame, others: pd.DataFrame) -> None:
+    """A broker's export may repeat, in pieces or with other fees, what was recorded from the order list.
+
+    New rows could do so if they have at least the shares of the `others` of their stock, day and side. They are taken
+    for the rest of the order only if it has room for both.
+    """
+    keys = ["date", "symbol", "side"]
+    recorded = dict(list(others[others["date"].isin(new["date"])].groupby(keys)))
+    for key, rows in new.groupby(keys):
+        earlier = recorded.get(key)
+        if earlier is None or (rows["id"].notna().all() and earlier["id"].notna().all()):
+            continue
+        shares, earlier_shares = rows["shares"].sum(), earlier["shares"].sum()
+        is_same = shares == earlier_shares and abs(_mean_price(rows) - _mean_price(earlier)) < _CENT
+        first = next(iter(rows_of(rows)))
+        if is_same or (shares >= earlier_shares and shares + earlier_shares > _shares_ordered(account, first)):
+            raise _clash(first, next(iter(rows_of(earlier))))
+
+
+def _mean_price(fills: pd.DataFrame) -> float:
+    return float(np.average(fills["price"], weights=fills["shares"]))
+
+
+def _shares_ordered(account: PaperAccount, fill: Any) -> float:
+    """The size of the order that was open for the fill's stock, day and side, or 0."""
+    if fill.date > pd.Timestamp(account.started_state().session):
+        query = "SELECT shares FROM pending WHERE symbol = ? AND side = ?"
+        return account.database.value(query, fill.symbol, fill.side) or 0
+    query = "SELECT max(ordered) FROM orders WHERE symbol = ? AND side = ? AND date = ?"
+    return account.database.value(query, fill.symbol, fill.side, to_text(fill.date)) or 0
+
+
+def _clash(row: Any, fill: Any) -> InputError:
+    return InputError(
+        f"{row.where}: another fill of {row.symbol} on {row.date:%Y-%m-%d} is already recorded ({fill.side} "
+        f"{fill.shares:,} at {fill.price:,.10g}), so nothing was recorded. Give --replace if this row corrects or "
+        "repeats it, or --add if both took place."
+    )
+
+
+def _warn_of_a_later_statement(account: PaperAccount, first: pd.Timestamp) -> None:
+    query = "SELECT max(date) FROM entries WHERE date >= ? AND kind IN (?, ?)"
+    if day := account.database.value(query, to_text(first), RECONCILED, TRANSFER):
+        log.warning(
+            "The statement of %s still sets the positions and cash at that close, so fills up to then do not change "
+            "what the account holds. If the statement lacked them, run `paper reconcile` again.",
+            day,
+        )
 
 
 def _try_later_fills(account: PaperAccount, broker: PaperBroker, panel: Panel) -> None:

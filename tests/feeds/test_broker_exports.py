@@ -28,7 +28,7 @@ def test_a_number_of_lots_becomes_shares(export):
         ("手续费,净佣金,规费,印花税", "4.5,4.5,0.5,1.5", 6.5),
         ("净佣金,规费,印花税", "4.5,0.5,1.5", 6.5),
         ("佣金,规费,印花税", "5,0.5,", 5.5),
-        ("Commission,Clearing Fee,Fee Currency,After fees", "5,0.25,CNY,944.75", 5.25),
+        ("Commission,Exchange Fee,Fee Currency,After fees", "5,0.25,CNY,944.75", 5.25),
         ("佣金,印花税,总手续费", "5,1.5,6.5", 6.5),
     ],
 )

@@ -152,6 +152,48 @@ def test_a_file_that_was_recorded_changes_nothing_and_a_longer_export_adds_only_
     assert (len(again.added), again.repeated, held(account)) == (1, 3, {"A": 90})
 
 
+@pytest.mark.parametrize("evening", [FIRST, THURSDAY])
+@pytest.mark.parametrize(
+    ("listed", "exported", "shares"),
+    [(40, ["30,12,1", "10,12.02,1"], 40), (109, ["109,12.1,3"], 109), (60, ["60,12,1", "20,12.1,1"], 80)],
+)
+def test_an_export_of_trades_that_were_recorded_from_the_order_list_is_not_booked_twice(
+    account, evening, listed, exported, shares
+):
+    record(account, f"{WEDNESDAY},A,buy,{listed},12,0")
+    paper_run(account, evening)
+    export = [f"{WEDNESDAY},A,buy,{row}" for row in exported]
+    with pytest.raises(InputError, match=r"export.csv, row 2: another fill of A .* --replace"):
+        record(account, *export, name="export.csv")
+    record(account, *export, name="export.csv", replace=True)
+    paper_run(account, THURSDAY)
+    assert held(account) == {"A": shares}
+
+
+@pytest.mark.parametrize("evening", [FIRST, THURSDAY])
+def test_the_rest_of_an_order_may_come_in_another_file(account, evening):
+    record(account, f"{WEDNESDAY},A,buy,50,12,0")
+    paper_run(account, evening)
+    record(account, f"{WEDNESDAY},A,buy,50,12.1,0", name="afternoon.csv")
+    paper_run(account, THURSDAY)
+    assert held(account) == {"A": 100}
+
+
+def test_a_fill_that_a_statement_overrules_is_pointed_out(account, caplog):
+    paper_run(account, WEDNESDAY)
+    reconcile(account, "A,10", cash=1080)
+    record(account, BOUGHT)
+    assert held(account) == {"A": 10}
+    assert f"The statement of {WEDNESDAY} still sets the positions" in caplog.text
+
+
+def test_a_sale_of_a_suspended_stock_is_pointed_out_beside_the_purchases(account):
+    panel = market(CLOSES | {"A": [10] * 6 + [11, 12, 13, 14, float("nan"), 16]})
+    record(account, BOUGHT)
+    (doubt,) = paper_run(account, MONDAY, prices=panel).doubts
+    assert doubt.startswith(f"A on {MONDAY}: It did not trade")
+
+
 def test_equal_fills_that_the_broker_numbered_differently_are_two(account):
     for number in (1, 2, 2):
         paper_fills(
