@@ -49,8 +49,9 @@ def test_cancellations_and_movements_of_cash_are_no_fills(export, caplog):
     assert all(kind in caplog.text for kind in ("撤单", "银行转证券", "红利入账"))
 
 
-def test_a_time_of_day_is_not_the_date(export):
+@pytest.mark.parametrize("label", ["发生日期", "委托日期"])
+def test_a_time_of_day_is_not_the_date(export, label):
     header, row = "时间,证券代码,操作,成交价格,成交数量", "09:31:02,1,卖出,9.5,100"
     assert read_fills(export(header, row), "csi300")["date"].isna().all()
-    dated = read_fills(export(f"{header},发生日期", f"{row},20240403"), "csi300")
+    dated = read_fills(export(f"{header},{label}", f"{row},20240403"), "csi300")
     assert dated["date"].astype(str).tolist() == ["2024-04-03"]
