@@ -199,7 +199,7 @@ def _rows_without_a_trade(table: Table, side: int) -> set[int]:
     """The rows of cancelled orders, dividends, interest, transfers and the like. A warning names them."""
     patterns = {at: _CANCELLED for at, label in enumerate(table.labels) if label_key(label) in _KIND_OF_FILL}
     patterns[side] = _NO_TRADE
-    kinds = {}
+    kinds: dict[int, str] = {}
     for at, pattern in patterns.items():
         kinds |= {row: cell for row, cell in enumerate(cell_texts(table.columns[at])) if pattern.search(cell)}
     if kinds:
