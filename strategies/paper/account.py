@@ -20,6 +20,7 @@ from .stored_state import read_state, write_snapshot, write_state
 
 # Kinds of action. The first sets shares or cash to a broker's count; the second is value that a broker left out.
 RECONCILED, NOT_PAID = "reconciled", "not paid"
+HALF_A_CENT = 0.005
 
 
 class Adjustment(NamedTuple):

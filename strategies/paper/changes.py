@@ -10,14 +10,13 @@ import numpy as np
 
 from ...support.errors import InputError
 from ..engine.budget import free_cash
-from .account import PaperAccount
+from .account import HALF_A_CENT, PaperAccount
 from .brokers.base import PaperBroker
 from .entries import CLOSE, DEPOSIT, OPENING, WITHDRAWAL, Entry, add_entry, apply_entry, opening_balance
 from .orders import update_order_list, write_order_list
 from .settings import AccountSettings
 
 _MOST_MONEY = 1e13
-_HALF_A_CENT = 0.005
 # Once the account has had a signal, these stay as they are.
 _FIXED = {
     "cash": "Use `paper deposit` or `paper withdraw`.",
@@ -32,7 +31,7 @@ log = logging.getLogger(__name__)
 def deposit(account: PaperAccount, broker: PaperBroker, amount: float) -> None:
     _check_amount(amount)
     _refuse_if_closing(account)
-    if amount > (spare := broker.spare_cash(account)) + _HALF_A_CENT:
+    if amount > (spare := broker.spare_cash(account)) + HALF_A_CENT:
         raise InputError(f"The broker has only {spare:,.2f} in cash beyond this account's. Deposit that, or less.")
     _move_money(account, broker, Entry(DEPOSIT, amount))
 
@@ -40,14 +39,14 @@ def deposit(account: PaperAccount, broker: PaperBroker, amount: float) -> None:
 def withdraw(account: PaperAccount, broker: PaperBroker, amount: float) -> None:
     _check_amount(amount)
     available = _cash_in_hand(account, broker)
-    if amount > available + _HALF_A_CENT:
+    if amount > available + HALF_A_CENT:
         raise InputError(
             f"The account has {max(available, 0):,.2f} in free cash, so {amount:,.2f} cannot be withdrawn, and nothing "
             "was recorded. Withdraw less, or sell first."
         )
     _move_money(account, broker, Entry(WITHDRAWAL, -min(amount, available)))
     wanted = account.database.value("SELECT total(iif(side = 'buy', shares, -shares) * price) FROM pending")
-    if wanted > max(available - amount, 0) + _committed(account, broker) + _HALF_A_CENT:
+    if wanted > max(available - amount, 0) + _committed(account, broker) + HALF_A_CENT:
         log.warning("The open orders now need more cash than is left, so not all of the purchases can be made.")
 
 

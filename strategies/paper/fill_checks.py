@@ -11,7 +11,7 @@ from ...feeds.panel import Panel
 from ...support.errors import InputError
 from .account import PaperAccount
 from .database import rows_of, to_text
-from .sessions import following_session
+from .sessions import following_session, latest_today
 
 _PRICE_TOLERANCE = 0.05
 # Before the prices have a fill's day, only a slip of the pen can be told from a real move.
@@ -23,9 +23,7 @@ log = logging.getLogger(__name__)
 def check_dates(account: PaperAccount, fills: pd.DataFrame) -> None:
     """Refuse what is wrong whatever the prices."""
     market = account.settings.market_record
-    now = calendar.current_time()
-    # Without a calendar the time zone is unknown, and somewhere it is 14 hours later than in UTC.
-    today = calendar.local_date(market, now if market.calendar else now + pd.Timedelta(hours=14))
+    today = latest_today(market)
     query = "SELECT min(session) FROM snapshots"
     opened = pd.Timestamp(account.database.value(query))
     for fill in rows_of(fills):

@@ -12,8 +12,14 @@ from ...feeds.markets.record import Market
 from ...signals.schedule import DAY
 from ...support.errors import InputError
 
-_EARLIEST_ZONE = pd.Timedelta(hours=14)
+_EARLIEST_ZONE = pd.Timedelta(hours=14)  # ahead of UTC
 _RECENT_SESSIONS = 20
+
+
+def latest_today(market: Market) -> pd.Timestamp:
+    """Today's date at the exchange. Without a calendar its time zone is unknown, so the latest date anywhere."""
+    now = calendar.current_time()
+    return calendar.local_date(market, now if market.calendar else now + _EARLIEST_ZONE)
 
 
 def run_day(market: Market, as_of: date | None) -> pd.Timestamp:
@@ -23,7 +29,7 @@ def run_day(market: Market, as_of: date | None) -> pd.Timestamp:
         return calendar.local_date(market, now) - DAY if market.calendar is None else calendar.settled_session(market)
     day = pd.Timestamp(as_of)
     if market.calendar is None:  # its hours are unknown, so the user's word is taken for today
-        too_late = day > calendar.local_date(market, now + _EARLIEST_ZONE)
+        too_late = day > latest_today(market)
     else:  # a day long past needs nothing of today's calendar, which may have run out
         is_recent = day > now.tz_localize(None) - calendar.LONGEST_CLOSURE
         too_late = is_recent and day >= calendar.next_session(market, calendar.settled_session(market))

@@ -14,7 +14,7 @@ from ...feeds.panel import Panel
 from ...signals.schedule import DAY
 from ...support.errors import InputError
 from ..engine.rules import MarketRules
-from .account import RECONCILED, PaperAccount
+from .account import HALF_A_CENT, RECONCILED, PaperAccount
 from .brokers.base import PaperBroker
 from .entries import OPENING, TRANSFER, Entry, add_entry, apply_entry, priced_stocks, statement_changes
 from .orders import update_order_list
@@ -27,7 +27,6 @@ Difference = Literal["profit", "transfer"]
 
 # Fees, taxes and prices explain a difference in value up to this share. A larger one is taken for money moved.
 _LARGEST_PROFIT = 0.05
-_HALF_A_CENT = 0.005
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +70,7 @@ def reconcile(
             f"The statement has no row for {some_of(omitted, 10)}, which the account holds, so nothing was recorded. "
             f"Add each one, with 0 shares if it is gone: {omitted[0]},0"
         )
-    if positions == held and abs(cash - state.cash) < _HALF_A_CENT:
+    if positions == held and abs(cash - state.cash) < HALF_A_CENT:
         return Reconciliation(_changes(held, held), state.cash, state.value, *_count_again(account, difference))
 
     marked, since = pd.Timestamp(state.session), current_rebalances(account.database)[0].as_of

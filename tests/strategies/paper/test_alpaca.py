@@ -1,6 +1,9 @@
 """The real alpaca-py client against a fake server on loopback."""
 
 import traceback
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pandas as pd
 import pytest
@@ -274,11 +277,12 @@ def assert_follows(account, alpaca):
     return status
 
 
-def undisturbed(folder, day):
+@cache
+def undisturbed(day):
     """The status of the same account on prices without any event."""
-    with FakeAlpaca(PANEL) as alpaca:
+    with FakeAlpaca(PANEL) as alpaca, TemporaryDirectory() as folder:
         alpaca.close(FIRST)
-        account = at_alpaca(folder, alpaca)
+        account = at_alpaca(Path(folder), alpaca)
         run(account, alpaca, FIRST)
         alpaca.session(MONDAY)
         evening(account, alpaca, day)
@@ -287,12 +291,12 @@ def undisturbed(folder, day):
 
 @pytest.mark.parametrize("tables", [True, False])
 @pytest.mark.parametrize("event", [{"dividend": 1.5}, {"split": 1.057}, {"split": 10}, {"split": 0.25}])
-def test_what_alpaca_leaves_out_is_neither_booked_nor_a_loss(tmp_path, account, alpaca, event, tables):
+def test_what_alpaca_leaves_out_is_neither_booked_nor_a_loss(account, alpaca, event, tables):
     alpaca.panel = panel_of(with_event(bars_of(), ONE, TUESDAY, **event), tables=tables)
     run(account, alpaca, FIRST)
     alpaca.session(MONDAY)
     evening(account, alpaca, TUESDAY)
-    status, plain = assert_follows(account, alpaca), undisturbed(tmp_path / "plain", TUESDAY)
+    status, plain = assert_follows(account, alpaca), undisturbed(TUESDAY)
     lead = status.total_return - status.equal_weight_return
     assert lead == pytest.approx(plain.total_return - plain.equal_weight_return, abs=3e-4)
     assert status.not_paid == pytest.approx(plain.value - status.value, abs=30)
@@ -303,7 +307,7 @@ def test_what_alpaca_leaves_out_is_neither_booked_nor_a_loss(tmp_path, account, 
 
 
 @pytest.mark.parametrize("late", [False, True])
-def test_a_split_that_alpaca_applies_is_followed_for_the_users_shares_too(tmp_path, account, alpaca, late):
+def test_a_split_that_alpaca_applies_is_followed_for_the_users_shares_too(account, alpaca, late):
     alpaca.positions[ONE] = 7
     run(account, alpaca, FIRST)
     evening(account, alpaca, MONDAY)
@@ -315,7 +319,7 @@ def test_a_split_that_alpaca_applies_is_followed_for_the_users_shares_too(tmp_pa
     alpaca.positions[ONE] *= 10
     evening(account, alpaca, "2024-03-27")
     assert held(account)[ONE] == 10 * shares
-    assert paper_status(account).value == pytest.approx(undisturbed(tmp_path / "plain", "2024-03-27").value, abs=30)
+    assert paper_status(account).value == pytest.approx(undisturbed("2024-03-27").value, abs=30)
     evening(account, alpaca, SECOND)
     alpaca.session("2024-04-01")
     assert alpaca.positions[ONE] == 70
@@ -331,7 +335,7 @@ def test_a_stock_that_was_taken_over_frees_its_share_of_the_account(account, alp
     alpaca.assets[ONE] = {"status": "inactive", "tradable": False}
     if paid:
         alpaca.cash, alpaca.positions[ONE] = alpaca.cash + worth, 0
-    for day in PANEL.dates[(PANEL.dates > MONDAY) & (PANEL.dates <= "2024-04-09")]:
+    for day in (TUESDAY, SECOND, "2024-04-01", "2024-04-05", "2024-04-08"):
         evening(account, alpaca, day)
     status = paper_status(account)
     assert ONE not in held(account)

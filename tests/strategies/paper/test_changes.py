@@ -29,12 +29,21 @@ from tests.kit.vendors import FakeVendors
 PANEL = panel_of(bars_of())
 
 
-@pytest.fixture
-def account(tmp_path):
-    bars_of().to_csv(tmp_path / "prices.csv", index=False)
-    account = new_account(tmp_path / "account", prices=tmp_path / "prices.csv", cash=100_000)
+def invested_account(folder):
+    bars_of().to_csv(folder / "prices.csv", index=False)
+    account = new_account(folder / "account", prices=folder / "prices.csv", cash=100_000)
     paper_run(account, "2024-03-26")
     return account
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    return invested_account(tmp_path_factory.mktemp("original"))
+
+
+@pytest.fixture
+def account(tmp_path, original):
+    return shutil.copytree(original, tmp_path / "account")
 
 
 def test_money_moved_is_neither_gain_nor_loss_and_the_next_rebalance_invests_it(account):
@@ -102,7 +111,8 @@ def test_options_change_from_the_next_rebalance_and_the_account_says_when(tmp_pa
         assert set(target.symbols[target.weights > 0]) == set(signal.scores.index[:2])
 
 
-def test_a_moved_price_file_applies_at_once_and_an_option_goes_back_to_its_default(tmp_path, account):
+def test_a_moved_price_file_applies_at_once_and_an_option_goes_back_to_its_default(tmp_path):
+    account = invested_account(tmp_path)
     paper_set(account, prices=(tmp_path / "prices.csv").rename(tmp_path / "moved.csv"), max_weight=0.1)
     assert paper_run(account, "2024-03-27").marked == 1
     assert run_command("paper", "set", account, "--unset", "max-weight")[0] == 0
@@ -137,7 +147,7 @@ def test_the_report_opens_on_the_account_and_stays_right_after_changes(tmp_path,
     assert (run.weights["weight"] > 0).groupby(run.weights["as_of"]).sum().tolist() == [4, 2]
     for words in (f"{status.value:,.2f}", "The latest signal, of 2024-04-05", "no longer picked", "Changed options"):
         assert words in page
-    assert str(tmp_path) not in page
+    assert str(tmp_path.parent) not in page
     assert "Changed options" in status.labels
     assert status.labels == run.labels
     assert run.verdict[:20] in read_page(tmp_path / "report/overview.html")
@@ -192,14 +202,21 @@ CHANGES = {
     "withdraw": lambda account: paper_withdraw(account, 5),
     "set": lambda account: paper_set(account, top=2, jobs=1),
     "close": paper_close,
+    "rename": lambda account: paper_rename(account, "AAA", "NEW", prices=panel_of(bars_of().replace("AAA", "NEW"))),
 }
 
 
-@pytest.mark.parametrize("command", CHANGES)
-def test_each_command_changes_the_books_in_one_commit_and_only_under_the_lock(tmp_path, monkeypatch, command):
-    """A kill leaves what was last committed, so that is compared after every statement."""
-    account = new_account(tmp_path, broker="manual")
+@pytest.fixture(scope="module")
+def manual(tmp_path_factory):
+    account = new_account(tmp_path_factory.mktemp("manual"), broker="manual")
     paper_run(account, "2024-03-26", prices=PANEL)
+    return account
+
+
+@pytest.mark.parametrize("command", CHANGES)
+def test_each_command_changes_the_books_in_one_commit_and_only_under_the_lock(tmp_path, manual, monkeypatch, command):
+    """A kill leaves what was last committed, so that is compared after every statement."""
+    account = shutil.copytree(manual, tmp_path / "account")
     with open_database(account), pytest.raises(Exception, match="Another run"):
         CHANGES[command](account)
 

@@ -127,11 +127,16 @@ def test_a_kill_after_any_write_loses_and_doubles_nothing(tmp_path, panel, monke
     fatal = 0
     paper_run(shutil.copytree(account, tmp_path / "counted"), "2024-04-01", prices=panel)
     assert len(writes) > 10
+    left_behind = []
     for fatal in range(1, len(writes) + 1):
         killed = shutil.copytree(account, tmp_path / f"killed at {fatal}")
         writes.clear()
         with pytest.raises(Killed):
             paper_run(killed, "2024-04-01", prices=panel)
+        remains = dump(killed), {path.name: path.read_text() for path in (killed / "order-lists").iterdir()}
+        if remains in left_behind:  # kills within one transaction leave the same files
+            continue
+        left_behind.append(remains)
         paper_run(killed, "2024-04-01", prices=panel)
         assert dump(killed) == dump(whole)
         assert (killed / "order-lists/2024-03-28.csv").read_text() == (whole / "order-lists/2024-03-28.csv").read_text()

@@ -96,7 +96,8 @@ class AlpacaBroker(OutsideBroker):
         positions.check_positions(account, self._client, accept=accept)
 
     def send(self, account: PaperAccount, orders: pd.DataFrame) -> None:
-        send_orders(account, self._client)
+        if len(orders) or account.is_closing():  # closing also cancels what was sent before
+            send_orders(account, self._client)
 
     def orders_changed(self, account: PaperAccount) -> None:
         try:

@@ -40,28 +40,37 @@ def check_positions(account: PaperAccount, client: "AlpacaClient", *, accept: bo
     """Follow Alpaca where a split or a takeover explains a difference. Any other stops the run, unless accepted."""
     there = pd.Series(client.positions(), dtype=float)
     with account.database.transaction():
-        _follow_splits(account, _compared(account, there))
+        if account.database.value("SELECT 1 FROM splits"):
+            _follow_splits(account, _compared(account, there))
         stocks = _compared(account, there)
         if not accept:
             _refuse_a_new_ticker(account, stocks, there)
         taken_over = _taken_over(account, client, stocks)
         wrong = stocks[~_fits(stocks["excess"], stocks["live"], 1) & ~stocks.index.isin(taken_over)]
         if wrong.empty or accept:
-            if (wrong["live"] != 0).any():
-                raise ClusterpickError("Positions cannot be accepted while their orders are open. Run after the close.")
-            kept = wrong["found"].clip(wrong["held"].clip(upper=0), wrong["held"].clip(lower=0)).map(whole_shares)
-            kept = pd.concat([kept.astype(float), pd.Series(0.0, pd.Index(taken_over, dtype=str))])
-            _give_up_shares(account, client, stocks.loc[kept.index], kept)
-            others = stocks["others"].where(
-                ~stocks.index.isin(kept.index), stocks["found"] - kept.reindex(stocks.index)
-            )
-            _save_others(account, pd.concat([others, there.drop(stocks.index, errors="ignore")]))
+            if len(wrong) or taken_over:
+                stocks = _accept(account, client, stocks, wrong, taken_over)
+            _save_others(account, pd.concat([stocks["others"], there.drop(stocks.index, errors="ignore")]))
             return
     counts = (f"{row.Index} {row.found:,.10g}, not {row.held + row.others:,.10g}" for row in rows_of(wrong))
     raise ClusterpickError(
         f"Alpaca's positions differ from the account's, so nothing was sent: {some_of(counts, 10)}. The cause may be a "
         "trade by hand. Put them right at Alpaca, or run once with --accept-positions."
     )
+
+
+def _accept(
+    account: PaperAccount, client: "AlpacaClient", stocks: pd.DataFrame, wrong: pd.DataFrame, taken_over: list[str]
+) -> pd.DataFrame:
+    """Give up the shares that are missing or taken over. Returns `stocks`, with any extra ones among the `others`."""
+    if (wrong["live"] != 0).any():
+        raise ClusterpickError("Positions cannot be accepted while their orders are open. Run after the close.")
+    held = wrong["held"]
+    still_there = wrong["found"].clip(held.clip(upper=0), held.clip(lower=0)).map(whole_shares)
+    kept = pd.concat([still_there.astype(float), pd.Series(0.0, pd.Index(taken_over, dtype=str))])
+    _give_up_shares(account, client, stocks.loc[kept.index], kept)
+    extra = stocks["found"] - kept.reindex(stocks.index)  # NaN for the stocks that agreed
+    return stocks.assign(others=extra.fillna(stocks["others"]))
 
 
 def _compared(account: PaperAccount, there: pd.Series) -> pd.DataFrame:
