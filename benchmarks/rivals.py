@@ -35,7 +35,7 @@ class Plan:
 
     @property
     def repeats(self) -> int:
-        return 1 if self.quick else 3
+        return 1 if self.quick else 2
 
 
 def measure(job: str, *, quick: bool = False, qlib_python: Path | None = None) -> list[Ratio]:
@@ -52,6 +52,7 @@ def against_the_stack(plan: Plan) -> list[Ratio]:
     for _ in range(plan.repeats):
         shutil.rmtree(cache, ignore_errors=True)
         rival = run_process(*stack, *plan.period.values(), plan.folder)
+        rival = replace(rival, seconds=rival.seconds - float(rival.printed.split()[-1]))
         ours = [run_command("backtest", **data, **plan.period, cache=cache, out=plan.folder / "run") for _ in range(2)]
         rounds.append([rival, *ours])
     rival, empty, cached = (min(costs, key=lambda cost: cost.seconds) for costs in zip(*rounds, strict=True))
@@ -104,7 +105,7 @@ def against_qlib(plan: Plan) -> list[Ratio]:
     score = daily_score(panel)
     score.to_parquet(plan.folder / "score.parquet")
     script = Path(__file__).parent / "baselines/qlib_topk.py"
-    words = [prices, plan.folder / "score.parquet", *plan.period.values(), plan.folder / "qlib", min(plan.repeats, 2)]
+    words = [prices, plan.folder / "score.parquet", *plan.period.values(), plan.folder / "qlib", plan.repeats]
     turnover, seconds = map(float, run_process(plan.qlib_python, script, *words).printed.split()[-2:])
     runs = []
 
@@ -128,7 +129,7 @@ def against_alphalens(plan: Plan) -> list[Ratio]:
     score, closes = daily_score(panel).loc[start:], panel.wide("last_adj_close")
 
     works = [lambda: study_score(replace(panel), score, sectors), lambda: study_factor(score, closes, dict(sectors))]
-    seconds, rival = best_in_turns(works, min(plan.repeats, 2))
+    seconds, rival = best_in_turns(works, plan.repeats)
     work = "Group-neutral IC at four horizons, quantile and factor returns; a daily score"
     return [Ratio(work, "alphalens", seconds, rival, 10, "eleven invented groups")]
 
@@ -145,7 +146,7 @@ def sweep_of_scores(plan: Plan) -> list[Ratio]:
         sweep(prices=panel, grid={"score": scores[:count]}, **options)
 
     first = best_of(lambda: run(few), 1)
-    small, large = best_in_turns([lambda: run(few), lambda: run(many)], min(plan.repeats, 2))
+    small, large = best_in_turns([lambda: run(few), lambda: run(many)], 1)
     note = f"fits cached; with the fits, {few} scores took {first:.1f} s"
     return [Ratio(f"A sweep of {many} scores", f"{many // few} sweeps of {few}", large, many / few * small, 1, note)]
 

@@ -26,9 +26,9 @@ def optimiser_groups(names, printed):
 
 
 def own_book(names, printed):
-    weights = names["run"].weights.pivot(index="as_of", columns="symbol", values="weight").notna()
-    assert weights.astype(int).diff().clip(upper=0).sum(axis=1).min() == -5
-    assert weights.sum(axis=1).max() == 20
+    run = names["run"]
+    assert run.orders.query("side == 'sell' and filled > 0").groupby("date").size().max() == 5
+    assert run.weights.groupby("as_of").size().max() == 20
 
 
 def own_cerebro(names, printed):

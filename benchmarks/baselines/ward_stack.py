@@ -4,6 +4,7 @@ python -m benchmarks.baselines.ward_stack PRICES MEMBERS START END OUT
 """
 
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -31,6 +32,15 @@ def score_at(day: pd.Timestamp, closes: pd.DataFrame, members: pd.DataFrame) -> 
     return observed - observed.groupby(clusters).transform("mean")
 
 
+def warm_up(closes: pd.DataFrame, weights: pd.DataFrame) -> float:
+    """The seconds that vectorbt's first call spends compiling, once it is imported. They are not charged to it."""
+    import vectorbt  # noqa: F401
+
+    began = time.perf_counter()
+    vectorbt_book(closes.iloc[:5].copy(), weights.iloc[:1])
+    return time.perf_counter() - began
+
+
 def main(prices: str, members: str, start: str, end: str, out: str) -> None:
     bars = pd.read_parquet(prices, columns=["date", "symbol", "adj_close"])
     closes = bars.pivot(index="date", columns="symbol", values="adj_close").rename(index=pd.Timestamp).loc[:end]
@@ -42,9 +52,10 @@ def main(prices: str, members: str, start: str, end: str, out: str) -> None:
     pools |= {f"sell_{level}": scores < -level for level in THRESHOLDS}
     traded = closes.ffill().bfill().loc[days[0] :]
     weights = {name: pool.div(pool.sum(axis=1), axis=0).fillna(0.0) for name, pool in pools.items()}
+    warming = warm_up(traded, weights["index"])
     returns = pd.DataFrame({name: vectorbt_book(traded, table) for name, table in weights.items()})
     draw_sheets(returns.filter(like="buy"), returns["index"], Path(out))
-    print((1 + returns).prod().sub(1).round(4).to_string())
+    print((1 + returns).prod().sub(1).round(4).to_string(), warming, sep="\n")
 
 
 if __name__ == "__main__":
