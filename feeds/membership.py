@@ -124,7 +124,7 @@ def _shared_among(spell: dict[Any, Any], holders: list[dict[Any, Any]]) -> list[
         return [spell | {"symbol": holders[-1]["symbol"]}]
     start, end = spell.get("start", pd.NaT), spell["end"]
     holders = [holder for holder in holders if not holder["since"] >= end] or holders[:1]
-    parts = []
+    parts: list[dict[Any, Any]] = []
     for holder in reversed(holders[1:]):
         if start >= holder["first_bar"]:
             return [*parts, spell | {"symbol": holder["symbol"], "end": end}]

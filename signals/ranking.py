@@ -114,6 +114,11 @@ class Signal:
         return self.symbols.tolist()
 
     @property
+    def scored(self) -> int:
+        """How many stocks have a score."""
+        return int(np.count_nonzero(~np.isnan(self.score)))
+
+    @property
     def scores(self) -> pd.Series:
         """The stocks that have a score, highest first, as a Series by symbol."""
         return pd.Series(self.score, self.symbols, name="score").dropna().sort_values(ascending=False, kind="stable")

@@ -228,7 +228,8 @@ def days_before(days: Days, count: int, unit: str) -> Days:
         return days - 7 * count
     months = days.astype("datetime64[M]")
     same_day = (months - count).astype("datetime64[D]") + (days - months)
-    return np.minimum(same_day, (months - count + 1).astype("datetime64[D]") - 1)
+    last_day = (months - count + 1).astype("datetime64[D]") - 1
+    return np.asarray(np.minimum(same_day, last_day))
 
 
 def _offset(count: int, unit: str) -> pd.DateOffset:

@@ -89,7 +89,7 @@ def cap_weights(weights: Floats, cap: float) -> Floats:
 def _share_out(pool: Flags, sizes: Floats | None) -> Floats:
     if sizes is not None and (total := sizes[pool].sum()) > 0:
         return np.where(pool, sizes / total, 0.0)
-    return np.asarray(pool / max(np.count_nonzero(pool), 1), dtype=np.float64)
+    return np.asarray(pool / max(int(np.count_nonzero(pool)), 1), dtype=np.float64)
 
 
 def _cap_side(weights: Floats, cap: float) -> Floats:

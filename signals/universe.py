@@ -55,7 +55,8 @@ class Universe:
         """By symbol, why each stock of the panel that is not eligible is not."""
         reasons, met = zip(*conditions(self.panel, settings, self.windows), strict=True)
         first_unmet = np.select([~flags for flags in met], reasons, "")
-        return pd.Series(first_unmet, self.panel.symbols, name="reason")[first_unmet != ""]
+        failed = np.flatnonzero(first_unmet != "")
+        return pd.Series(first_unmet[failed], self.panel.symbols[failed], name="reason")
 
     def members_left_out(self, settings: SignalSettings) -> pd.Series:
         """`left_out`, for the members of the index alone."""

@@ -174,14 +174,14 @@ class _Walk:
             fit,
             labels=adopt(universe, pd.Series(fit.labels, known)),
             baskets=None if fit.baskets is None else carry_baskets(universe, known, fit.baskets),
-            centrality=None if centrality is None else centrality.to_numpy(),
+            centrality=None if centrality is None else np.asarray(centrality, np.float64),
         )
 
     def _signal(self, universe: Universe, score: Score, fit: Fit) -> Signal:
         seen = universe.windows
         values = score.checked_values(universe.history(seen.scored))
         if self.settings.ranked:
-            values = pd.Series(values).rank(pct=True).to_numpy()
+            values = np.asarray(pd.Series(values).rank(pct=True), np.float64)
         return Signal.from_values(
             universe.rebalance.as_of,
             universe.symbols,

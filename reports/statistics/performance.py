@@ -106,7 +106,7 @@ def against_index(returns: pd.DataFrame, published: pd.DataFrame, year: int) -> 
         return empty_table("against_index")
     index = published.set_index("date")["growth"].pct_change().iloc[1:]
     covered = returns.to_numpy()[: len(index)]
-    total, index_total = _total(covered), _total(index.to_numpy(np.float64))
+    total, index_total = _total(covered), _total(np.asarray(index, np.float64))
     moves = (index - index.mean()).to_numpy()
     columns = {
         "total_return": total,

@@ -50,7 +50,7 @@ class PoolBook(Book):
         return np.asarray(np.sign(holdings.shares_of(signal)) * self.hoped_sign)
 
     def _fill(self, signal: Signal, signed: Floats, held: Flags) -> Flags:
-        places = self.selection.places(np.count_nonzero(~np.isnan(signal.score)), self.pools_used)
+        places = self.selection.places(signal.scored, self.pools_used)
         candidates = self.selection.candidates(signed, held, self.settings.buffer, places)
         if self.settings.per_cluster is not None:
             candidates = limit_per_cluster(candidates, signal.cluster, self.settings.per_cluster)

@@ -73,7 +73,7 @@ def check_dates(books: Sequence[Book], signals: Sequence[Signal]) -> None:
 
 def check_pool_sizes(books: Sequence[Book], signals: Sequence[Signal]) -> None:
     """Refuse a `top` that no signal has the stocks for, and say where pools are smaller than was asked."""
-    scored = [np.count_nonzero(~np.isnan(signal.score)) for signal in signals]
+    scored = [signal.scored for signal in signals]
     for book in books:
         if not (isinstance(book, PoolBook) and isinstance(best := book.selection, Best)):
             continue

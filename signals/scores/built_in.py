@@ -23,7 +23,8 @@ def volatility(history: History) -> Floats:
     returns[missing] = 0
     deviations = returns - returns.sum(axis=0) / np.maximum(count, 1)
     deviations[missing] = 0
-    return np.sqrt(np.square(deviations).sum(axis=0) / np.where(count > 1, count - 1, np.nan))
+    variance: Floats = np.square(deviations).sum(axis=0) / np.where(count > 1, count - 1, np.nan)
+    return np.sqrt(variance)
 
 
 def risk_adjusted(history: History) -> Floats:
