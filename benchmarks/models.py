@@ -55,26 +55,27 @@ def training_bars() -> Panel:
     return simulate_market(STOCKS, end="2018-03-01", messy=False).take(slice(DAYS + 1))
 
 
-def published_pass() -> Ratio:
+def published_pass(device: str = "cpu") -> Ratio:
     """Both networks start from one seed, so they get the same weights, batches and dropout."""
     torch.optim.Adam([torch.zeros(1)])  # its slow first import would count against the baselines
     ratios = model_inputs(training_bars(), "tcn-published")
-    series, precision = torch.from_numpy(ratios).float()[:, None], resolve_precision("cpu")
+    series, precision = torch.from_numpy(ratios).float()[:, None].to(device), resolve_precision(device)
 
     losses = {}
 
     def ours() -> None:
         torch.manual_seed(0)
-        losses["ours"] = Trainer(PublishedAutoencoder(1, DAYS, precision=precision), series, TIMED).pretrain()[-1]
+        network = PublishedAutoencoder(1, DAYS, precision=precision).to(device)
+        losses["ours"] = Trainer(network, series, TIMED).pretrain()[-1]
 
     def plain() -> None:
         torch.manual_seed(0)
-        network = PlainAutoencoder(1, DAYS)
+        network = PlainAutoencoder(1, DAYS).to(device)
         losses["plain"] = plain_passes(network, series, TIMED.epochs, TIMED.batch_size, TIMED.learning_rate)
 
-    seconds, plain_seconds = (each / TIMED.epochs for each in best_in_turns([ours, plain], 2))
+    seconds, plain_seconds = (each / TIMED.epochs for each in best_in_turns([ours, plain], 3))
     return Ratio(
-        f"A training pass of published, {STOCKS} x {DAYS}, {precision}",
+        f"A training pass of `tcn-published`, {STOCKS} x {DAYS}, {precision}",
         "plain PyTorch",
         seconds,
         plain_seconds,
