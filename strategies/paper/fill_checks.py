@@ -16,6 +16,7 @@ from .sessions import following_session, latest_today
 _PRICE_TOLERANCE = 0.05
 # Before the prices have a fill's day, only a slip of the pen can be told from a real move.
 _TOLERANCE_WITHOUT_THE_DAY = 0.35
+_MOST_FEE_SHARE, _MOST_FLAT_FEE = 0.1, 100.0
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +37,14 @@ def check_dates(account: PaperAccount, fills: pd.DataFrame) -> None:
             raise _refusal(fill, f"the market was shut on {fill.date:%Y-%m-%d}", "Correct the date")
         if fill.shares % 1:
             raise _refusal(fill, f"{fill.shares:g} is not a whole number of shares", "Round it")
+
+
+def check_fees(fills: pd.DataFrame) -> None:
+    """Refuse fees that no broker charges, as when a trade's amount has slipped into their column."""
+    for fill in rows_of(fills):
+        amount = fill.shares * fill.price
+        if abs(fill.fees) > _MOST_FEE_SHARE * amount + _MOST_FLAT_FEE:
+            raise _refusal(fill, f"fees of {fill.fees:,.2f} are too high for a trade of {amount:,.2f}", "Correct them")
 
 
 def check_prices(account: PaperAccount, fills: pd.DataFrame, panel: Panel, restatements: pd.DataFrame) -> None:

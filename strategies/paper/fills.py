@@ -17,7 +17,7 @@ from .account import RECONCILED, PaperAccount
 from .brokers.base import PaperBroker
 from .database import rows_of, to_text
 from .entries import TRANSFER
-from .fill_checks import check_dates, check_prices
+from .fill_checks import check_dates, check_fees, check_prices
 from .orders import update_order_list
 from .prices import covering
 from .recorded_prices import PriceSource, known_symbols, load_prices, with_recorded_sessions
@@ -74,6 +74,7 @@ def record_fills(
     marked = pd.Timestamp(state.session)
     first = min([*new["date"], *replaced["date"]])
     check_dates(account, new)
+    check_fees(new)
     check_dates(account, replaced.rename(columns={"origin": "where"}))
     panel = _prices_for(account, prices, new, first, marked)
     restatements = restatements_so_far(account, broker, panel)

@@ -230,6 +230,8 @@ def paper_set(folder: Path | str, **options: Any) -> "PaperStatus":
         broker = find_broker(settings.broker, own_broker)
         check_all_used("paper_set", settings, options)
         check_settings(settings, broker, options)
+        if state := it.account.state():
+            settings.for_prices(stock.symbol for stock in state.stocks)  # refuses a US market for A-shares
         change_options(it.account, stored_form(settings), APPLY_AT_ONCE, it.broker)
         return read_status(it.account, broker)
 

@@ -83,6 +83,18 @@ def test_a_bad_change_is_refused(account, words, message):
     assert message in printed
 
 
+def test_an_account_of_a_shares_cannot_be_given_a_us_market(tmp_path):
+    bars = bars_of()
+    codes = {symbol: f"6000{n:02}.SH" for n, symbol in enumerate(bars["symbol"].unique())}
+    bars.replace({"symbol": codes}).to_csv(tmp_path / "prices.csv", index=False)
+    account = new_account(tmp_path / "account", prices=tmp_path / "prices.csv", market="csi300")
+    paper_run(account, "2024-03-26")
+    saved = dump(account)
+    with pytest.raises(InputError, match="has the US rules"):
+        paper_set(account, market="sp500")
+    assert dump(account) == saved
+
+
 def test_the_proceeds_of_short_sales_cannot_be_withdrawn(tmp_path):
     account = new_account(tmp_path, books="long_short", cash=100_000)
     assert paper_run(account, "2024-03-26", prices=PANEL).cash > 90_000

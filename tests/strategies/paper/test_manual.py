@@ -232,6 +232,7 @@ def test_a_mistake_is_corrected_and_its_file_cannot_bring_it_back(tmp_path, acco
         (f"{THURSDAY},A,buy,1,12.34,0", "over 5% away"),
         ("2021-03-17,A,buy,1,160,0", "away from its last close"),
         (f"{THURSDAY},A,buy,1.5,13,0", "whole number"),
+        (f"{THURSDAY},A,buy,10,13,130", "fees of 130.00 are too high"),
         (f"{THURSDAY},C,buy,1,13,0", "no prices for C"),
         (",A,buy,1,13,0", "no date"),
     ],
