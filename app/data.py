@@ -57,7 +57,7 @@ class Data:
             offline=settings.offline,
             also=also,
             **self._lists(),
-            **settings.reading(),
+            **settings.list_reading(),
         )
 
     def panel_until(self, first: datetime.date | None, day: pd.Timestamp) -> Panel:

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from ..feeds.reading_settings import FOR_PRICE_FILES
 from ..models.catalogue import MODELS, find_model
 from ..signals.settings import FROM_PYTHON, SCORE_NAMES
 from ..support.errors import InputError
@@ -60,7 +61,7 @@ def _unused_for_data(command: str, settings: Any) -> Iterator[Unused]:
     if command.startswith("paper") or str(settings.prices) not in _NOTHING_TO_READ:
         return
     reason = "it says how to read a file or table of prices, and there is none to read"
-    yield ("columns", "adjusted", "volume_unit"), reason
+    yield FOR_PRICE_FILES, reason
     if settings.members is None:
         yield ("where",), reason
     has_scores = any(score not in SCORE_NAMES for score in map(str, _tried(settings, "score")))

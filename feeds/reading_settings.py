@@ -10,6 +10,7 @@ from .markets.settings import MarketSettings
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
 DecimalMark = Literal["point", "comma"]
+FOR_PRICE_FILES = ("columns", "adjusted", "volume_unit")  # the other options apply to lists and scores too
 
 
 def _as_entries(value: object) -> object:

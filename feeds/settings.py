@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import Field
 
-from .reading_settings import ReadingSettings
+from .reading_settings import FOR_PRICE_FILES, ReadingSettings
 
 
 class DataSettings(ReadingSettings):
@@ -19,3 +19,7 @@ class DataSettings(ReadingSettings):
     def reading(self) -> dict[str, Any]:
         """The keyword arguments that `load_panel` and `load_index` take from these settings."""
         return self.values_of(ReadingSettings)
+
+    def list_reading(self) -> dict[str, Any]:
+        """Those of them that still apply when the prices are downloaded."""
+        return {name: value for name, value in self.reading().items() if name not in FOR_PRICE_FILES}

@@ -18,7 +18,7 @@ from ..markets.built_in import CSI300, OTHER, MarketLike
 from ..markets.record import Market
 from ..membership import member_days, read_members
 from ..panel import Panel
-from ..reading_settings import ReadingSettings
+from ..reading_settings import FOR_PRICE_FILES, ReadingSettings
 from ..symbols import normalise_symbol
 from . import lists
 from . import members as member_lists
@@ -178,6 +178,8 @@ def _open(
 ) -> tuple[Store, pd.DataFrame | None]:
     """The market's store, and the user's own spells of membership."""
     settings = ReadingSettings(market=market, **reading)
+    if unused := [name for name in FOR_PRICE_FILES if getattr(settings, name)]:
+        raise InputError(f"{unused[0]} says how to read a file of prices, and these are downloaded. Leave it out.")
     store = Store(settings.market_record, root)
     spells = None if members is None else read_members(members, market, **reading)
     stocks = list(symbols if spells is None else spells["symbol"])

@@ -255,3 +255,9 @@ def test_another_calendar_knows_its_holidays(serve, load, tmp_path):
     vendors.asked.clear()
     assert not details(load("other", calendar="XLON"), "ends_early")
     assert vendors.asked == []
+
+
+@pytest.mark.parametrize("option", [{"adjusted": "no"}, {"columns": "close=PRC"}, {"volume_unit": "lots"}])
+def test_options_for_price_files_are_refused(tmp_path, option):
+    with pytest.raises(InputError, match="these are downloaded"):
+        stored_panel("sp500", "2020-01-01", "2020-12-31", store=tmp_path, offline=True, **option)
