@@ -84,6 +84,11 @@ def earlier_rebalances(
     return list(itertools.compress(earlier, _Bounds(sessions, settings, earlier).usable))
 
 
+def has_history(sessions: pd.DatetimeIndex, settings: SignalSettings, close: pd.Timestamp) -> bool:
+    """Whether the sessions begin early enough for a signal at `close`."""
+    return bool(_Bounds(sessions, settings, [Rebalance(close, close + DAY)]).has_history.all())
+
+
 def windows(sessions: pd.DatetimeIndex, settings: SignalSettings, rebalance: Rebalance) -> Windows:
     """The rebalance's training and observation windows, or an error if the sessions begin too late for them."""
     return windows_of_each(sessions, settings, [rebalance])[0]
@@ -141,11 +146,13 @@ def period_rebalances(
 def earliest_start(
     sessions: pd.DatetimeIndex, settings: SignalSettings, known_from: pd.Timestamp | None = None
 ) -> pd.Timestamp | None:
-    """The first 1st of a month with enough history before it, or None if the sessions reach none.
+    """The first 1st of a month, or day after a chosen rebalance, with enough history before it. Else None.
 
     It waits for `known_from`, the first date of a table of scores or weights, if the sessions go on long enough.
     """
     firsts = pd.date_range(sessions[0] + DAY, sessions[-1], freq="MS")
+    if settings.rebalance_on:
+        firsts = firsts.union(list(_chosen_starts(sessions, settings.rebalance_on, sessions[0] + DAY).values()))
     closes = sessions[sessions.searchsorted(firsts) - 1]
     usable = _Bounds(sessions, settings, list(map(Rebalance, closes, firsts))).usable
     if known_from is not None and (known := usable & (closes >= known_from)).any():

@@ -12,7 +12,8 @@ import pandas as pd
 from ..feeds.cerebro.array_feed import ClockFeed
 from ..feeds.panel import Panel
 from ..signals.books.book import Book
-from ..signals.books.catalogue import check_dates, check_pool_sizes, make_books
+from ..signals.books.catalogue import check_pool_sizes, make_books
+from ..signals.books.dated import check_dates
 from ..signals.books.target import Target
 from ..signals.ranking import Signal, listed_signals
 from ..support.errors import InputError
@@ -48,6 +49,8 @@ def run_backtest(
     end : The last day traded; else the last session.
     jobs : Workers for a large run; else one for each core.
     """
+    if settings and not settings.fills_pools and (settings.top or settings.thresholds):
+        raise InputError("None of these books has pools, so top and thresholds have no use. Leave them out.")
     signals, rows, last = place_signals(panel, listed_signals(signals), end)
     settings = settings_to_trade(settings or TradingSettings(), panel, signals)
     books = make_books(settings)

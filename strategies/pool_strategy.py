@@ -11,7 +11,8 @@ import pandas as pd
 from ..feeds.cerebro.feed_reader import FeedReader
 from ..signals.books.allocator import Allocator
 from ..signals.books.book import Holdings
-from ..signals.books.catalogue import check_pool_sizes, make_books, on_books_dates
+from ..signals.books.catalogue import check_pool_sizes, make_books
+from ..signals.books.dated import on_books_dates, without_history
 from ..signals.books.target import Target
 from ..signals.ranking import Signal
 from ..signals.selection import POOL_BOOKS
@@ -203,7 +204,8 @@ class PoolStrategy(bt.Strategy):  # type: ignore[misc]
         if not self._feeds.feeds:
             raise InputError("PoolStrategy has nothing to learn from. Add a feed for each stock, or give it signals.")
         preloaded = bool(self.cerebro._dopreload)
-        settings = on_books_dates(SignalSettings(**options), self._settings.books)
+        books = self._settings.books
+        settings = without_history(on_books_dates(SignalSettings(**options), books), books)
         if "epochs" in options and "epochs" not in settings.method.takes:
             raise InputError(f"The model {settings.method} is no network, so epochs has no use. Leave it out.")
         return LearntSignals(self._feeds, settings, market, start, preloaded, self.p.sectors, self.p.cache)

@@ -46,7 +46,8 @@ def command(settings: BacktestSettings) -> None:
 
 
 def _run_and_write(settings: BacktestSettings, data: "Data", out: Path | None) -> "tuple[Run, Path | None]":
-    from ...signals.books.catalogue import make_books, on_books_dates
+    from ...signals.books.catalogue import make_books
+    from ...signals.books.dated import on_books_dates
 
     settings = on_books_dates(settings, settings.books).for_score(settings.ranks_returns)
     if out is None:
@@ -64,6 +65,7 @@ def _run_and_write(settings: BacktestSettings, data: "Data", out: Path | None) -
 def _run(settings: BacktestSettings, data: "Data") -> "tuple[Run, BacktestSettings]":
     """The run, and its settings with the market and the dates filled in."""
     from ...reports import study_run
+    from ...signals.books.dated import within_history
     from ...signals.clustering.cache import open_cache
     from ...signals.verify import verify_signals
     from ...signals.walk_forward import make_signals, rebalances_of
@@ -76,7 +78,7 @@ def _run(settings: BacktestSettings, data: "Data") -> "tuple[Run, BacktestSettin
     with on_scheduler(settings.scheduler):
         first = history_start(settings, settings.start)
         panel, index = data.panel(first, settings.end), data.index()
-        settings = settings.for_prices(panel)
+        settings = within_history(settings, settings.books, panel.dates, settings.start).for_prices(panel)
         check_books(settings)  # the prices may have decided the market
         rebalances = rebalances_of(panel, settings, settings.start, settings.end, settings.books)
         start, end = rebalances[0].first_day.date(), settings.end or panel.dates[-1].date()

@@ -52,7 +52,7 @@ def _run_and_write(settings: SweepSettings, data: "Data", out: Path | None) -> "
     from ...reports.studies.sweep import sweep_settings
     from ...reports.studies.sweep_grid import expand_grid
     from ...reports.study_folder import write_study
-    from ...signals.books.catalogue import on_books_dates
+    from ...signals.books.dated import WINDOW_OPTIONS, on_books_dates, within_history
     from ...signals.clustering.cache import open_cache
     from ...signals.walk_forward import rebalances_of
     from ...strategies.backtest import check_books
@@ -64,10 +64,14 @@ def _run_and_write(settings: SweepSettings, data: "Data", out: Path | None) -> "
     books = grid.trading[0].settings.books
     if "hold" not in grid.saved and (dated := on_books_dates(settings, books)) is not settings:
         settings, grid = dated, expand_grid(dated, dated, dated.grid)
-    variants = [variant.settings for variant in grid.signals]
     with on_scheduler(settings.scheduler):
-        first = settings.start and min(filter(None, (history_start(each, settings.start) for each in variants)))
-        panel = data.panel(first, settings.end)
+        firsts = (history_start(variant.settings, settings.start) for variant in grid.signals)
+        panel = data.panel(min(filter(None, firsts), default=None), settings.end)
+        if not grid.saved.keys() & {*WINDOW_OPTIONS, "books"}:
+            shortened = within_history(settings, books, panel.dates, settings.start)
+            if shortened is not settings:
+                settings, grid = shortened, expand_grid(shortened, shortened, shortened.grid)
+        variants = [variant.settings for variant in grid.signals]
         for variant in grid.trading:
             check_books(variant.settings.for_prices(panel))
         schedules = [rebalances_of(panel, each, settings.start, settings.end, books) for each in variants]

@@ -92,8 +92,10 @@ class PortfolioSettings(Options):
     tranches: int = Field(default=1, ge=1, le=1000, description="Hold the mean of this many latest rebalances.")
 
     def for_score(self, ranks_returns: bool) -> Self:
-        """These settings with `thresholds` or `top` filled in, if a book needs one and neither was given."""
-        if self.thresholds or self.top or not self.fills_pools:
+        """These settings with `thresholds` or `top` if a book needs one, and with neither if none does."""
+        if not self.fills_pools:
+            return self.model_copy(update={"thresholds": None, "top": None})
+        if self.thresholds or self.top:
             return self
         default = {"thresholds": self.default_thresholds} if ranks_returns else {"top": (DEFAULT_TOP,)}
         return self.model_copy(update=default)

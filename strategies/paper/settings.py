@@ -64,7 +64,7 @@ class AccountSettings(SignalSettings, TradingSettings):
 
     @model_validator(mode="after")
     def _check_account(self) -> Self:
-        from ...signals.books.catalogue import on_books_dates
+        from ...signals.books.dated import on_books_dates
 
         if any(len(values or ()) > 1 for values in (self.books, self.thresholds, self.top)):
             raise InputError(

@@ -31,7 +31,7 @@ def own_cerebro(broker=None, **parameters):
     cerebro = bt.Cerebro(stdstats=False)
     cerebro.setbroker(broker or BasketBroker(PANEL))
     add_feeds(cerebro, PANEL)
-    cerebro.addstrategy(PoolStrategy, start=START, **parameters)
+    cerebro.addstrategy(PoolStrategy, **{"start": START} | parameters)
     return cerebro
 
 
@@ -75,6 +75,32 @@ def test_ready_weights_are_traded_on_their_own_dates():
     second = CLOSES.iloc[-1] / CLOSES.loc["2020-03-09"]
     expected = (0.5 * first[a] + 0.25 * first[b] + 0.25) * (0.4 * second[b] + 0.6 * second[c]) - 1
     assert run.summary.set_index("book")["total_return"].to_dict() == pytest.approx({"mine": expected})
+
+
+@pytest.mark.parametrize(("first", "model"), [("2019-06-12", "none"), ("2019-11-13", "tcn")])
+def test_ready_weights_do_not_wait_for_the_default_windows(first, model, caplog):
+    a, b = PANEL.symbols[:2]
+    weights = pd.DataFrame({a: [1.0, 0], b: [0, 1.0]}, [first, "2020-03-11"])
+    expected = CLOSES[a]["2020-03-11"] / CLOSES[a][first] * CLOSES[b].iloc[-1] / CLOSES[b]["2020-03-11"] - 1
+    options = {"prices": PANEL, "books": weights, "frictionless": True, "jobs": 1}
+    assert backtest(**options).summary["total_return"][0] == pytest.approx(expected)
+    assert f"--model {model}" in caplog.text
+    assert sweep(**options, grid={"cash": [1e6, 1e7]}).summary["total_return"][0] == pytest.approx(expected)
+    (strategy,) = own_cerebro(book=weights, start=None).run()
+    assert [signal.as_of for signal in strategy.traded_signals] == list(pd.to_datetime(weights.index))
+
+
+def test_windows_that_were_given_or_that_another_book_needs_are_kept():
+    weights = pd.DataFrame({PANEL.symbols[0]: [1.0]}, ["2019-11-13"])
+    for options in ({"books": [weights, "buy"]}, {"books": weights, "train": "38m"}):
+        with pytest.raises(InputError, match="Too little history"):
+            backtest(prices=PANEL, **options)
+
+
+def test_a_top_beside_books_without_pools_is_refused_step_by_step_too():
+    signals = make_signals(PANEL, START, settings=SignalSettings(**LEARNING), jobs=1)
+    with pytest.raises(InputError, match="None of these books has pools"):
+        run_backtest(PANEL, signals, TradingSettings(books="neutral", top=3))
 
 
 def test_ready_weights_that_a_schedule_passes_over_are_counted(caplog):

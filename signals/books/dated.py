@@ -1,0 +1,85 @@
+"""The schedule and windows of a run that trades ready weights, which have dates of their own."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from datetime import date
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+
+from ...support.errors import InputError
+from ..ranking import Signal
+from ..schedule import MIN_TRAINING_SESSIONS, has_history
+from ..settings import SignalSettings
+from ..spans import NO_TIME
+from .book import Book
+
+Settings = TypeVar("Settings", bound=SignalSettings)
+
+_QUARTER = 63  # sessions; fewer say too little about who moves with whom
+WINDOW_OPTIONS = {"train", "observe", "gap", "skip"}
+
+log = logging.getLogger(__name__)
+
+
+def on_books_dates(settings: Settings, books: Iterable[object]) -> Settings:
+    """`settings` that rebalance on the dates of ready weights, unless they were given a schedule of their own."""
+    dates = {day.date() for book in books if isinstance(book, Book) and book.dates is not None for day in book.dates}
+    if not dates or settings.rebalance_on or "hold" in settings.model_fields_set:
+        return settings
+    # Here the clusters only serve the report, so daily weights should not mean daily fits.
+    return settings.model_copy(update={"rebalance_on": tuple(sorted(dates)), "refit": settings.refit or "1m"})
+
+
+def within_history(
+    settings: Settings, books: Sequence[object], sessions: pd.DatetimeIndex, start: date | None
+) -> Settings:
+    """`settings` with windows so short that ready weights need not wait for them, if there is no other book."""
+    if not _free_windows(settings, books):
+        return settings
+    first = min(book.dates[0] for book in books if isinstance(book, Book) and book.dates is not None)
+    earlier = int(sessions.searchsorted(first))
+    if start is not None:
+        earlier = max(earlier, int(sessions.searchsorted(pd.Timestamp(start))) - 1)
+    if earlier >= len(sessions) or has_history(sessions, settings, sessions[earlier]):
+        return settings
+    settings = _with_windows_of(settings, earlier)
+    message = "The weights begin %d sessions into the prices, so the report uses --model %s and --train %s."
+    log.warning(message, earlier, settings.method, settings.train)
+    return settings
+
+
+def without_history(settings: Settings, books: Sequence[object]) -> Settings:
+    """`settings` with the shortest windows, if ready weights are the only books and no report needs clusters."""
+    is_free = _free_windows(settings, books) and "model" not in settings.model_fields_set
+    return _with_windows_of(settings, 0) if is_free else settings
+
+
+def check_dates(books: Sequence[Book], signals: Sequence[Signal]) -> None:
+    """Refuse ready weights that no signal trades, and say how many of their dates are passed over."""
+    as_of = pd.DatetimeIndex([signal.as_of for signal in signals])
+    for book in books:
+        if book.dates is None:
+            continue
+        traded = np.count_nonzero(np.unique(book.dates.searchsorted(as_of, side="right")))
+        period = f"the rebalances run from {as_of[0]:%Y-%m-%d} to {as_of[-1]:%Y-%m-%d}"
+        if not traded:
+            raise InputError(f"The book {book.name} begins on {book.dates[0]:%Y-%m-%d}, and {period}. Check its dates.")
+        if traded < len(book.dates):
+            message = "Only %d of the %d dates of the book %s are traded: %s, and each takes the latest weights."
+            log.warning(message, traded, len(book.dates), book.name, period)
+
+
+def _free_windows(settings: SignalSettings, books: Sequence[object]) -> bool:
+    """Whether no window was chosen, and no book depends on one."""
+    all_ready = all(isinstance(book, Book) and book.dates is not None for book in books)
+    return all_ready and not settings.model_fields_set & WINDOW_OPTIONS
+
+
+def _with_windows_of(settings: Settings, sessions: int) -> Settings:
+    sessions = max(sessions, MIN_TRAINING_SESSIONS)
+    changes = {"train": f"{sessions}d", "observe": f"{min(sessions, _QUARTER)}d", "gap": NO_TIME}
+    if sessions < _QUARTER and "model" not in settings.model_fields_set:
+        changes["model"] = "none"
+    return settings.model_copy(update=changes)
