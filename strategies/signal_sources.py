@@ -101,8 +101,10 @@ class LearntSignals:
             self._taken, rebalance = self._plan.popleft()
             due.append(rebalance)
         refit = next((rebalance for rebalance in reversed(due) if rebalance.refit), None)
-        self._history = self._feeds.extend(self._history, self._taken)
-        panel = replace(self._history, sectors=self._sectors)
+        if not self._preloaded:
+            self._history = replace(self._feeds.extend(self._history, self._taken), sectors=self._sectors)
+        panel = self._history
+        assert panel is not None
         if refit is not None:
             self._fitted = signal = self._signal(panel, refit)
         return signal if refit is due[-1] else self._signal(panel, due[-1])
@@ -117,9 +119,7 @@ class LearntSignals:
 
     def _make_plan(self, today: int) -> None:
         """Schedule the rebalances over the sessions so far and those expected."""
-        read_until = int(self._past[-1]) if len(self._past) else 0
-        self._past = np.append(self._past, day_numbers(self._feeds.panel(today, after=read_until).dates))
-        coming = self._feeds.upcoming(today) if self._preloaded else self._coming_sessions(today)
+        self._past, coming = self._preloaded_sessions(today) if self._preloaded else self._live_sessions(today)
         self._expected = deque(coming.tolist())
         sessions = dates_of(np.append(self._past, coming))
         start = self._start or (earliest_start(sessions, self._settings) if len(self._past) else None)
@@ -130,7 +130,16 @@ class LearntSignals:
         planned = [] if start is None else schedule(sessions, self._settings, start)
         self._plan = deque((day, each) for each in planned if (day := each.as_of.toordinal()) > self._taken)
 
-    def _coming_sessions(self, today: int) -> Integers:
-        """The market's next sessions, as far as its calendar goes and at least one."""
+    def _preloaded_sessions(self, today: int) -> tuple[Integers, Integers]:
+        """The feeds' sessions up to today, and after it. Their bars are read and screened once, for every signal."""
+        if self._history is None:
+            self._history = replace(self._feeds.preloaded_panel(), sectors=self._sectors)
+        days = day_numbers(self._history.dates)
+        return days[days <= today], days[days > today]
+
+    def _live_sessions(self, today: int) -> tuple[Integers, Integers]:
+        """The feeds' sessions so far, and the market's next ones: as far as its calendar goes, and at least one."""
+        read_until = int(self._past[-1]) if len(self._past) else 0
+        past = np.append(self._past, day_numbers(self._feeds.panel(today, after=read_until).dates))
         following = calendar.next_session(self._market, pd.Timestamp.fromordinal(today))
-        return day_numbers(calendar.sessions(self._market, following, following + pd.offsets.YearEnd(0)))
+        return past, day_numbers(calendar.sessions(self._market, following, following + pd.offsets.YearEnd(0)))

@@ -1,4 +1,4 @@
-"""Reading any daily Backtrader feeds as a Panel, with none of the bars that they have yet to deliver."""
+"""Reading any daily Backtrader feeds as a Panel."""
 
 import math
 from bisect import bisect_left
@@ -112,19 +112,26 @@ class FeedReader:
             return False
         return bool(feed.lines.volume[0] != 0 or not _has_volumes(feed))
 
-    def upcoming(self, today: int) -> Integers:
-        """The later sessions of preloaded feeds. Only their dates leave this method."""
-        parts = []
-        for feed in self.feeds:
-            stamps, closes = feed.lines.datetime, feed.lines.close
-            ahead = slice(stamps.idx + 1, stamps.buflen())
-            parts.append(np.asarray(stamps.array[ahead])[np.asarray(closes.array[ahead]) > 0])
-        days = np.sort(pd.unique(self._days(parts)))
-        return days[days > today]
-
     def panel(self, last: int, after: int = 0) -> Panel:
         """The bars delivered for the days after `after`, up to `last`."""
-        blocks = [self._read(feed, lines, after) for feed, lines in zip(self.feeds, self._lines, strict=True)]
+        return self._panel([feed.lines.datetime.idx + 1 for feed in self.feeds], last, after)
+
+    def preloaded_panel(self) -> Panel:
+        """All the bars of preloaded feeds, delivered or not. Like a backtest's, it must be seen through windows."""
+        return self._panel([feed.lines.datetime.buflen() for feed in self.feeds], date.max.toordinal(), 0)
+
+    def extend(self, panel: Panel | None, last: int) -> Panel:
+        """`panel`, which was read from these feeds, with the bars since then up to `last`."""
+        if panel is None:
+            return self.panel(last)
+        new = self.panel(last, after=panel.dates[-1].toordinal())
+        arrays: dict[str, Any] = {
+            name: np.vstack((getattr(panel, name), getattr(new, name))) for name in (*_LINES, "barred")
+        }
+        return Panel(pd.DatetimeIndex(panel.dates.append(new.dates)), self.symbols, **arrays)
+
+    def _panel(self, stops: list[int], last: int, after: int) -> Panel:
+        blocks = [self._read(*each, after) for each in zip(self.feeds, self._lines, stops, strict=True)]
         stock = np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])
         bars = np.hstack(blocks)
         day = self._days([block[0] for block in blocks])
@@ -140,20 +147,10 @@ class FeedReader:
         wide |= {"is_st": wide["is_st"] == 1, "member": wide["member"] != 0}
         return Panel(dates_of(days), self.symbols, **wide, barred=np.zeros_like(wide["member"]))
 
-    def extend(self, panel: Panel | None, last: int) -> Panel:
-        """`panel`, which was read from these feeds, with the bars since then up to `last`."""
-        if panel is None:
-            return self.panel(last)
-        new = self.panel(last, after=panel.dates[-1].toordinal())
-        arrays: dict[str, Any] = {
-            name: np.vstack((getattr(panel, name), getattr(new, name))) for name in (*_LINES, "barred")
-        }
-        return Panel(pd.DatetimeIndex(panel.dates.append(new.dates)), self.symbols, **arrays)
-
-    def _read(self, feed: Any, lines: list[Any], after: int) -> Floats:
-        """Stamps, then the `_LINES`, of the feed's delivered bars from about the day `after`."""
+    def _read(self, feed: Any, lines: list[Any], stop: int, after: int) -> Floats:
+        """Stamps, then the `_LINES`, of the feed's bars from about the day `after` to the position `stop`."""
         stamps = feed.lines.datetime
-        stop = min(stamps.idx + 1, len(stamps.array))
+        stop = min(stop, len(stamps.array))
         begin = bisect_left(stamps.array, after - _SPARE_DAYS, 0, stop)
         block = np.full((len(lines) + 1, stop - begin), np.nan)
         for values, line in zip(block, (stamps, *lines), strict=True):

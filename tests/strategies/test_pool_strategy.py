@@ -96,6 +96,19 @@ def test_it_learns_the_signals_of_make_signals_and_trades_as_the_backtest_does(p
     assert len(strategy.analyzers.diary.fills()) == (result.orders["filled"] > 0).sum() > 5
 
 
+@pytest.mark.parametrize("score", ["return", lambda known: known.wide().iloc[-1]], ids=["built-in", "function"])
+@pytest.mark.parametrize(("changed_from", "same"), [("2018-04-02", True), ("2018-03-29", False)])
+def test_preloaded_bars_after_a_signals_close_do_not_change_it(panel, score, changed_from, same):
+    def first_signal(tables):
+        options = WINDOWS | {"model": "ward", "start": "2018-04-01", "score": score, "top": 2}
+        return run_cerebro(tables, PoolStrategy, **options).traded_signals[0].to_frame()
+
+    changed = frames(panel)
+    for number, table in enumerate(changed.values()):
+        table.loc[changed_from:, ["open", "high", "low", "close"]] *= 1 + 0.02 * number
+    assert first_signal(changed).equals(first_signal(frames(panel))) == same
+
+
 def test_an_unknown_holiday_delays_the_orders_but_not_the_signal(panel):
     options = WINDOWS | {"model": "none", "start": "2018-04-01", "threshold": 0}
     strategy = run_cerebro(frames(panel), PoolStrategy, cash=1e6, cerebro=bt.Cerebro(preload=False), **options)
