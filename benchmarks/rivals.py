@@ -141,14 +141,15 @@ def sweep_of_scores(plan: Plan) -> list[Ratio]:
     few, many = (2, 4) if plan.quick else (10, 100)
     scores = [(closes / closes.shift(days) - 1).astype(np.float32) for days in range(5, 5 + 2 * many, 2)]
 
-    def run(count: int) -> None:
+    def sweeps_of(count: int, total: int = many) -> None:
         options = {"top": "10%", "books": "buy", "cache": plan.folder / "fits", **plan.period}
-        sweep(prices=panel, grid={"score": scores[:count]}, **options)
+        for first in range(0, total, count):
+            sweep(prices=panel, grid={"score": scores[first : first + count]}, **options)
 
-    first = best_of(lambda: run(few), 1)
-    small, large = best_in_turns([lambda: run(few), lambda: run(many)], 1)
-    note = f"fits cached; with the fits, {few} scores took {first:.1f} s"
-    return [Ratio(f"A sweep of {many} scores", f"{many // few} sweeps of {few}", large, many / few * small, 1, note)]
+    with_fits = best_of(lambda: sweeps_of(few, few), 1)
+    together, apart = best_in_turns([lambda: sweeps_of(many), lambda: sweeps_of(few)], plan.repeats)
+    note = f"fits cached; with the fits, {few} scores took {with_fits:.1f} s"
+    return [Ratio(f"A sweep of {many} scores", f"the same in sweeps of {few}", together, apart, 1, note)]
 
 
 def daily_score(panel: Panel) -> pd.DataFrame:

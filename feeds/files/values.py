@@ -22,6 +22,7 @@ from .numbers import distinct, is_number, read_numbers, without_percent_signs
 from .sources import Source, only_table
 from .table import Table
 
+_FLOATS = {np.dtype(np.float64), np.dtype(np.float32)}
 _HIGHEST_FRACTION = 0.3  # a series that passes this is in percent: 0.5 is far more likely 0.5% than 50%
 _PUBLISHED_IN_PERCENT = re.compile(r"(?i)DTB\d\w*|TB\dMS|DGS\d\w*|DFF|EFFR|FEDFUNDS|SOFR|.*(shibor|libor|percent).*")
 _SUMMARY_ROW = re.compile(r"(?i)totals?|sum|average|mean|合计|总计|平均")
@@ -38,6 +39,7 @@ def read_values(source: Source, settings: ReadingSettings | None = None, what: s
 
     Returns:
         Floats with ascending dates as the index and ascending symbols as the columns; NaN where there is no value.
+        A table that is in order already keeps its float32, so that it need not be copied.
     """
     settings = settings or ReadingSettings()
     if (values := _already_in_order(source, settings)) is not None:
@@ -89,9 +91,11 @@ def read_rates(source: Source, settings: ReadingSettings | None = None) -> pd.Se
 
 def _already_in_order(source: Source, settings: ReadingSettings) -> pd.DataFrame | None:
     """The quick way for floats that pandas has indexed by day and symbol. None if anything needs a closer look."""
-    if isinstance(source, str | Path) or not len(source) or not np.all(source.dtypes == np.float64):
+    if isinstance(source, str | Path) or not len(source):
         return None
     frame = source if isinstance(source, pd.DataFrame) else source.to_frame()
+    if not set(frame.dtypes) <= _FLOATS:
+        return None
     index = frame.index
     if isinstance(index, pd.MultiIndex) and index.nlevels == 2 and frame.shape[1] == 1:
         unstacked = _unstacked(index, frame.to_numpy()[:, 0])
@@ -109,7 +113,7 @@ def _already_in_order(source: Source, settings: ReadingSettings) -> pd.DataFrame
     has_keys = any(role_of(text, VALUES) and not text.isupper() for text in written)
     if has_keys or "" in symbols or not symbols.is_unique or np.isinf(frame.to_numpy()).any():
         return None
-    values = pd.DataFrame(frame.to_numpy(), pd.DatetimeIndex(days.to_numpy("datetime64[ns]")), symbols)
+    values = frame.set_axis(pd.DatetimeIndex(days.to_numpy("datetime64[ns]"))).set_axis(symbols, axis=1)
     return values.sort_index().sort_index(axis=1)
 
 

@@ -9,7 +9,6 @@ import pandas as pd
 from ...feeds.markets.settings import MarketSettings
 from ...feeds.panel import Panel
 from ...models.catalogue import Model, find_model
-from ...models.elbow import find_elbow
 from ...signals.clustering.cache import FitCache
 from ...signals.clustering.clusters import fit_clusters
 from ...signals.clustering.fitting import Fit, default_cluster_count
@@ -127,6 +126,8 @@ def eligible_universe(panel: Panel, settings: SignalSettings, rebalance: Rebalan
 
 def _cluster_count(universe: Universe, settings: SignalSettings, space: str) -> int:
     if settings.clusters == "elbow":  # once, in the common space: each model's own knee would make K unequal
+        from ...models.elbow import find_elbow
+
         return find_elbow(SPACES[space](universe.training_closes()), settings.seed).knee
     return settings.clusters or default_cluster_count(len(universe.columns))
 

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from ...models.elbow import find_elbow
 from ...signals.clustering.inputs import rebased_prices
 from ...signals.universe import Universe
 from .compare import SPACES
@@ -15,6 +14,8 @@ _PRICE_LINES, _CLUSTER_CHARTS, _CLUSTER_LINES = 5, 4, 9
 
 
 def elbow_curve(universe: Universe, inputs: str, seed: int) -> pd.DataFrame:
+    from ...models.elbow import find_elbow  # it loads scikit-learn, which the other studies do without
+
     elbow = find_elbow(SPACES[inputs](universe.training_closes()), seed)
     return pd.DataFrame({"clusters": elbow.clusters, "sse": elbow.sse, "chosen": elbow.clusters == elbow.knee})
 

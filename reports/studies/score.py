@@ -77,7 +77,7 @@ def study_score(
         raise InputError(f"horizons cannot be {horizons!r}. Give numbers of sessions, such as (1, 5, 21).")
     if not 2 <= quantiles <= _MOST_QUANTILES:
         raise InputError(f"quantiles cannot be {quantiles!r}. Give a number from 2 to {_MOST_QUANTILES}.")
-    rows, values = _on_sessions(panel, read_values(score))
+    rows, values = _on_sessions(panel, read_values(score).astype(np.float64))
     group = _group_numbers(panel, rows, groups)
     # An unconfirmed jump enters the prices a session late, where it would pass for a later return.
     has_price = panel.traded[rows] & ~panel.unconfirmed[rows]

@@ -155,6 +155,8 @@ def _trade_every_setting(
     for settings in variants[size:]:  # a bad file in a later round is refused before any work
         open_score(settings, panel)
 
+    baskets = len(variants) * rebalances * sum(len(make_books(each)) for each in terms)
+    workers = worker_count(jobs) if baskets > _BASKETS_WORTH_WORKERS else 1
     done: dict[str, list[_Traded]] = {}
 
     def trade_round(some: list[SignalSettings]) -> list[_Traded]:
@@ -162,7 +164,7 @@ def _trade_every_setting(
         keys = [_fingerprint(signals) for signals in walks]  # Ward under several seeds, say, is traded once
         new = {key: signals for key, signals in zip(keys, walks, strict=True) if key not in done}
         if new:
-            done.update(zip(new, _trade_all(panel, list(new.values()), terms, end, jobs), strict=True))
+            done.update(zip(new, _trade_all(panel, list(new.values()), terms, end, workers), strict=True))
         return [books for key in keys for books in done[key]]
 
     rounds = [variants[first : first + size] for first in range(0, len(variants), size)]
@@ -170,12 +172,10 @@ def _trade_every_setting(
 
 
 def _trade_all(
-    panel: Panel, walks: list[list[Signal]], terms: Sequence[TradingSettings], end: date, jobs: int | None
+    panel: Panel, walks: list[list[Signal]], terms: Sequence[TradingSettings], end: date, workers: int
 ) -> Iterator[list[_Traded]]:
     """For each walk, its books under each of `terms`."""
     tasks = [(signals, settings_to_trade(trading, panel, signals)) for signals in walks for trading in terms]
-    baskets = sum(len(signals) * len(make_books(trading)) for signals, trading in tasks)
-    workers = worker_count(jobs) if baskets > _BASKETS_WORTH_WORKERS else 1
     size = -(-len(tasks) // (_BATCHES_PER_WORKER * workers))
     batches = [tasks[first : first + size] for first in range(0, len(tasks), size)]
     work = partial(_trade_batch, panel, end)

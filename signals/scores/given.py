@@ -1,7 +1,10 @@
 """Values that were worked out elsewhere as a score."""
 
+from functools import cached_property
+
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from ...feeds.findings import some_of
 from ...feeds.panel import Panel
@@ -20,24 +23,20 @@ class GivenScore(Score):
 
     def __init__(self, table: pd.DataFrame, name: str, max_age: str, panel: Panel) -> None:
         """`table` is dates by symbols. Only the sessions and symbols of `panel` are used."""
-        table = table.dropna(how="all")
-        if table.empty:
+        self._values = table.to_numpy()
+        self.name, self.dates = name, pd.DatetimeIndex(table.index[~np.isnan(self._values).all(axis=1)])
+        if self.dates.empty:
             raise InputError(f"The score {name} holds no value. Give it rows of date, symbol and value.")
-        self.name, self.dates = name, pd.DatetimeIndex(table.index)
-        columns = find_symbols(table.columns, panel.symbols)
+        self._columns = columns = find_symbols(table.columns, panel.symbols)
         if (columns < 0).all():
             raise InputError(
                 f"No symbol of the score {name} is in the prices. It has {some_of(table.columns)}, and they have "
                 f"{some_of(panel.symbols)}. Spell them alike."
             )
         self.unpriced = table.columns.delete(columns[columns >= 0].tolist())
-        self._values = table.to_numpy(np.float64).take(columns, axis=1)
-        self._values[:, columns < 0] = np.nan
-        rows = np.arange(len(table), dtype=np.int32)[:, None]
-        self._latest = np.maximum.accumulate(np.where(np.isnan(self._values), np.int32(-1), rows), axis=0)
 
         # For each session, the rows of the table that it may use.
-        dates, sessions = self.dates.to_numpy("datetime64[D]"), panel.dates.to_numpy("datetime64[D]")
+        dates, sessions = table.index.to_numpy("datetime64[D]"), panel.dates.to_numpy("datetime64[D]")
         self._first = dates.searchsorted(_oldest_days(sessions, max_age))
         self._last = dates.searchsorted(sessions, side="right") - 1
         self._sessions = panel.dates
@@ -58,8 +57,16 @@ class GivenScore(Score):
     def values(self, history: History) -> Floats:
         if (last := self._last[history.row]) < 0:
             return np.full(len(history.stocks), np.nan)
-        latest = self._latest[last][history.stocks]
-        return np.where(latest >= self._first[history.row], self._values[latest, history.stocks], np.nan)
+        columns = self._columns[history.stocks]
+        latest = self._latest[last][columns] if np.isnan(self._values[last, columns[columns >= 0]]).any() else last
+        is_usable = (columns >= 0) & (latest >= self._first[history.row])
+        return np.where(is_usable, self._values[latest, columns], np.nan).astype(np.float64)
+
+    @cached_property
+    def _latest(self) -> NDArray[np.int32]:
+        """For each cell, the last row up to it on which its stock has a value, or -1. A full table never needs it."""
+        rows = np.arange(len(self._values), dtype=np.int32)[:, None]
+        return np.maximum.accumulate(np.where(np.isnan(self._values), np.int32(-1), rows), axis=0)
 
 
 def _oldest_days(sessions: Days, max_age: str) -> Days:

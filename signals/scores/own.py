@@ -6,6 +6,8 @@ from ..dated_table import DatedTable
 from .function import FunctionScore
 from .score import Score
 
+_COPIES_ON_WRITE = int(pd.__version__.split(".")[0]) >= 3
+
 
 def own_score(given: object) -> Score | DatedTable:
     if isinstance(given, Score | DatedTable):
@@ -13,7 +15,7 @@ def own_score(given: object) -> Score | DatedTable:
     if isinstance(given, pd.DataFrame | pd.Series):
         name = given.name if isinstance(given, pd.Series) else None
         # A copy, so that what the user does to the table afterwards does not change a run.
-        return DatedTable(given.copy(), name if isinstance(name, str) and name else "table")
+        return DatedTable(given.copy(deep=not _COPIES_ON_WRITE), name if isinstance(name, str) and name else "table")
     if callable(given) and not isinstance(given, type):
         return FunctionScore(given)
     raise ValueError("give a name, a file, a DataFrame, a Series by date and symbol, or a function")

@@ -9,7 +9,7 @@ from clusterpick.app import backtest, peers, pools, sweep
 from clusterpick.feeds import add_feeds, load_panel, simulate_market
 from clusterpick.feeds.files.values import read_values
 from clusterpick.feeds.reading_settings import ReadingSettings
-from clusterpick.signals import SignalSettings, make_signals
+from clusterpick.signals import SignalSettings, make_signals, signal_as_of
 from clusterpick.strategies import BasketBroker, PoolStrategy, TradingSettings, run_backtest
 from clusterpick.support import InputError
 from tests.kit.command_line import run_command
@@ -166,6 +166,17 @@ def test_tranches_average_the_buffered_book_that_would_be_held_without_them():
         for count in (1, 3)
     )
     pd.testing.assert_frame_equal(averaged, alone.rolling(3, min_periods=1).mean())
+
+
+def test_a_table_of_float32_gives_the_values_that_it_holds_and_later_edits_change_nothing():
+    table = FACTOR.astype(np.float32)
+    table.iloc[-3:, 0] = np.nan
+    expected = table.ffill().iloc[-1].astype(np.float64)
+    settings = SignalSettings(score=table, **LEARNING)
+    table.iloc[:, :] = 0
+    signal = signal_as_of(PANEL, PANEL.dates[-1], settings)
+    assert signal.value.dtype == np.float64
+    assert signal.value.tolist() == expected[signal.symbols].tolist()
 
 
 def test_the_default_start_waits_for_a_late_table():

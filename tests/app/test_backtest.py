@@ -166,6 +166,11 @@ def test_the_demo_is_labelled_as_simulated_on_every_page(tmp_path):
     assert ["Simulated" in page for page in pages] == [True, True]
 
 
+def test_the_studies_load_scikit_learn_only_when_they_use_it():
+    script = "import sys, clusterpick.reports.study_folder; sys.exit('sklearn' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
 def test_help_loads_no_heavy_library():
     script = "import sys, atexit; from clusterpick.app.cli import main; atexit.register(lambda: print(*sys.modules))"
     shown = subprocess.run([sys.executable, "-c", f"{script}; main(['backtest', '--help'])"], capture_output=True)
