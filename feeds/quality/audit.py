@@ -47,20 +47,35 @@ def unpriced_members(grid: Grid, member: Flags, absent: pd.Series) -> Iterator[F
         yield Finding("unpriced", "doubtful" if never else "note", detail)
 
 
-def _run_lengths(extends: Flags, pauses: Flags | None = None) -> NDArray[np.int32]:
-    """How many true cells in a row end at each cell, going down. A run lasts through `pauses`."""
-    lasts = extends if pauses is None else extends | pauses
-    runs = extends.astype(np.int32)
-    for session in range(1, len(runs)):
-        runs[session] += runs[session - 1] * lasts[session]
+def _run_lengths(extends: Flags, pauses: Flags, shortest: int) -> NDArray[np.int32]:
+    """How many true cells in a row end at each cell, going down. A run lasts through `pauses`.
+
+    Columns with too few for a run of `shortest` are left at 0.
+    """
+    runs = np.zeros(extends.shape, np.int32)
+    if len(columns := np.flatnonzero(extends.sum(axis=0, dtype=np.int32) >= shortest)):
+        lasts, counted = (extends | pauses).take(columns, axis=1), extends.take(columns, axis=1).astype(np.int32)
+        for session in np.flatnonzero(lasts[1:].any(axis=1)).tolist():
+            counted[session + 1] += counted[session] * lasts[session + 1]
+        runs[:, columns] = counted
     return runs
+
+
+def _reaches(flags: Flags, length: int) -> Flags:
+    """True where a run of true cells, going down, gets to `length`."""
+    reached = flags.copy()
+    reached[: length - 1] = False
+    for back in range(1, length):
+        reached[back:] &= flags[:-back]
+    reached[length:] &= ~flags[:-length]
+    return reached
 
 
 def _stale_prices(grid: Grid, has_bar: Flags) -> tuple[Flags, list[Finding]]:
     """A close that repeats is doubtful. With no range to the day either, nobody could have traded at it."""
     close = grid.values["close"]
     same = close == previous(close)
-    runs = _run_lengths(same, ~has_bar) + 1
+    runs = _run_lengths(same, ~has_bar, STALE_SESSIONS - 1) + 1
     stale = same & (runs >= STALE_SESSIONS)
     barred = stale.copy()
     for session, stock in grid.cells(stale):
@@ -103,10 +118,10 @@ def _like_a_split(ratio: float) -> str:
 
 
 def _gaps(grid: Grid, has_bar: Flags, member: Flags) -> Iterator[Finding]:
-    listed = np.logical_or.accumulate(has_bar)
+    listed = (np.arange(len(has_bar))[:, None] >= has_bar.argmax(axis=0)) & has_bar.any(axis=0)
     for idle, words in ((listed & ~has_bar, "No bar"), (grid.values["volume"] == 0, "No volume")):
         if idle.any():
-            for session, stock in grid.cells((_run_lengths(idle) == GAP_SESSIONS) & member):
+            for session, stock in grid.cells(_reaches(idle, GAP_SESSIONS) & member):
                 since = grid.dates[session - GAP_SESSIONS + 1]
                 detail = f"{words} since {since:%Y-%m-%d}: a suspension, a delisting or a gap in the data."
                 yield Finding("gap", "note", detail, grid.symbols[stock], grid.dates[session])

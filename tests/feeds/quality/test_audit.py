@@ -210,8 +210,8 @@ def test_later_data_changes_nothing(seed, day):
 def test_a_planted_leak_is_caught(monkeypatch):
     causal = audit._run_lengths
 
-    def whole_runs(extends, pauses=None):
-        return causal(extends, pauses) + causal(extends[::-1])[::-1]
+    def whole_runs(extends, pauses, shortest):
+        return causal(extends, pauses, shortest) + causal(extends[::-1], pauses[::-1], shortest)[::-1]
 
     monkeypatch.setattr(audit, "_run_lengths", whole_runs)
     with pytest.raises(AssertionError):
