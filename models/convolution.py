@@ -19,7 +19,7 @@ class Layer(NamedTuple):
 
     weight: Tensor  # (outputs, inputs, taps), the oldest day first
     bias: Tensor
-    # (series, 1, outputs): 0 for a dropped channel, else infinite, so that one clamp is both ReLU and dropout.
+    # (series, 1, outputs): 0 for a dropped channel, else infinite.
     ceiling: Tensor
 
     def for_series(self, part: slice) -> "Layer":
@@ -28,9 +28,8 @@ class Layer(NamedTuple):
     def run(self, padded: Tensor, dilation: int, out: Tensor | None = None) -> Tensor:
         """The layer's output, without gradients."""
         convolved = _convolve(padded, self.weight, self.bias, dilation)
-        return torch.clamp(
-            convolved, torch.zeros_like(self.ceiling), self.ceiling, out=convolved if out is None else out
-        )
+        # One clamp between two tensors would do both, but takes three times as long in bfloat16.
+        return torch.minimum(convolved, self.ceiling, out=convolved if out is None else out).relu_()
 
 
 def as_image(x: Tensor) -> Tensor:

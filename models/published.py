@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from .convolution import TAPS, Layer, as_image, branch
+from .picked_rows import picked_products
 
 WIDTHS = (40, 40, 40, 40, 40)
 POOLED_WIDTH = 160
@@ -54,7 +55,7 @@ class ResidualBlock(nn.Module):
     def forward(self, x: Tensor, first: Layer, second: Layer) -> Tensor:
         x, out = branch(x, first, second, self.dilation, self.follows_block)
         if self.skip is not None:
-            x = functional.linear(x, self.skip.weight.to(x.dtype), self.skip.bias.to(x.dtype))
+            x = _linear(x.contiguous(), self.skip.weight, self.skip.bias)
         return out + x
 
 
@@ -80,21 +81,23 @@ class PooledBlock(ResidualBlock):
         lags = torch.arange(-reach, 1, self.dilation, device=x.device)
         # The series are laid end to end, each after a margin for both convolutions, so one number names a day.
         margin, length = 2 * reach, 2 * reach + days
-        rows = functional.pad(x, (0, 0, margin, 0)).flatten(0, 1).to(first.weight.dtype)
+        rows = functional.pad(x.relu(), (0, 0, margin, 0)).flatten(0, 1).to(first.weight.dtype)
         peaks = peaks.T + margin + length * torch.arange(series, device=x.device)
         needed, places = (peaks[..., None] + lags).unique(return_inverse=True)
 
-        taps = functional.embedding(needed[:, None] + lags, rows).relu().flatten(1)
-        hidden = functional.linear(taps, first.weight.mT.flatten(1), first.bias).relu()
-        hidden = hidden * ((first.ceiling[needed // length, 0] > 0) & (needed % length >= margin)[:, None])
-        out = _channelwise(functional.embedding(places, hidden), second.weight.mT, second.bias).relu()
-        skipped = _channelwise(functional.embedding(peaks, rows).relu(), self.skip.weight, self.skip.bias)
+        taps = functional.embedding(needed[:, None] + lags, rows).flatten(1)
+        hidden = _linear(taps.to(x.dtype), first.weight.mT.flatten(1), first.bias).relu()
+        ceilings = functional.pad(first.ceiling[:, 0], (0, 0, 0, 1))  # the added row of zeros is for the margins
+        is_kept = (ceilings > 0).to(x.dtype)[(needed // length).where(needed % length >= margin, series)]
+        hidden = (hidden * is_kept).to(rows.dtype)
+        out = (picked_products(hidden, places, second.weight.mT) + second.bias).relu()
+        skipped = picked_products(rows, peaks[..., None], self.skip.weight[:, None]) + self.skip.bias
         return out * (second.ceiling[:, 0] > 0) + skipped
 
 
-def _channelwise(inputs: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-    """A linear map to (series, outputs) in which each output has its own inputs, given as (outputs, series, ...)."""
-    return (weight.flatten(1)[:, None] @ inputs.flatten(2).mT)[:, 0].T + bias
+def _linear(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    """In the precision of `x`."""
+    return functional.linear(x, weight.to(x.dtype), bias.to(x.dtype))
 
 
 class Blocks(nn.ModuleList):
