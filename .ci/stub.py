@@ -54,8 +54,7 @@ def _signature(function: object) -> str:
 
 def _type(annotation: object) -> str:
     text = annotation if isinstance(annotation, str) else inspect.formatannotation(annotation)
-    short = re.sub(r"\b(?!pd\.)(?<!\.)(?:[a-z_]+\.)+(?=\w)", "", text)
-    return re.sub(r"^Optional\[(.*)\]$", r"\1 | None", short)
+    return re.sub(r"\b(?!pd\.)(?<!\.)(?:[a-z_]+\.)+(?=\w)", "", text)
 
 
 @cache

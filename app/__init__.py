@@ -1,30 +1,44 @@
-"""Each command as a Python function. They load on first use.
+"""Each command as a Python function.
 
 Editors read ``__init__.pyi``, which ``.ci/stub.py`` writes from this list.
 """
 
-import lazy_loader
+lazy from .commands.backtest import backtest
+lazy from .commands.compare import compare
+lazy from .commands.paper.functions import (
+    paper_close,
+    paper_deposit,
+    paper_fills,
+    paper_init,
+    paper_reconcile,
+    paper_rename,
+    paper_run,
+    paper_set,
+    paper_status,
+    paper_withdraw,
+)
+lazy from .commands.peers import peers
+lazy from .commands.pools import pools
+lazy from .commands.report import report
+lazy from .commands.reproduce import reproduce
+lazy from .commands.sweep import sweep
 
-_FUNCTIONS = {
-    "commands.backtest": ["backtest"],
-    "commands.compare": ["compare"],
-    "commands.paper.functions": [
-        "paper_close",
-        "paper_deposit",
-        "paper_fills",
-        "paper_init",
-        "paper_reconcile",
-        "paper_rename",
-        "paper_run",
-        "paper_set",
-        "paper_status",
-        "paper_withdraw",
-    ],
-    "commands.peers": ["peers"],
-    "commands.pools": ["pools"],
-    "commands.report": ["report"],
-    "commands.reproduce": ["reproduce"],
-    "commands.sweep": ["sweep"],
-}
-
-__getattr__, __dir__, __all__ = lazy_loader.attach(__name__, submod_attrs=_FUNCTIONS)
+__all__ = [
+    "backtest",
+    "compare",
+    "paper_close",
+    "paper_deposit",
+    "paper_fills",
+    "paper_init",
+    "paper_reconcile",
+    "paper_rename",
+    "paper_run",
+    "paper_set",
+    "paper_status",
+    "paper_withdraw",
+    "peers",
+    "pools",
+    "report",
+    "reproduce",
+    "sweep",
+]

@@ -1,20 +1,15 @@
 """What commands print. Users' text is never read as markup."""
 
-from typing import TYPE_CHECKING
-
 import typer
+lazy import pandas as pd
+lazy from rich import box
+lazy from rich.console import Console
+lazy from rich.table import Table
+lazy from rich.text import Text
 
-if TYPE_CHECKING:
-    import pandas as pd
 
-
-def show_table(table: "pd.DataFrame") -> None:
+def show_table(table: pd.DataFrame) -> None:
     """Print a table whose cells are already formatted. A narrow terminal never splits a number."""
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
     grid = Table(box=box.SIMPLE_HEAD)
     for position, name in enumerate(table.columns):
         grid.add_column(Text(str(name)), justify="right" if position else "left", overflow="fold")
@@ -25,7 +20,7 @@ def show_table(table: "pd.DataFrame") -> None:
     console.print(grid)
 
 
-def show_audit(findings: "pd.DataFrame") -> None:
+def show_audit(findings: pd.DataFrame) -> None:
     wrong, doubtful = (int((findings["severity"] == severity).sum()) for severity in ("wrong", "doubtful"))
     if wrong or doubtful:
         say(f"Data audit: {wrong} wrong and kept out, {doubtful} doubtful and left in. `data check` lists them.")

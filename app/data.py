@@ -13,6 +13,8 @@ from ..feeds.markets.record import LONGEST_HOLIDAY
 from ..feeds.panel import Panel
 from ..feeds.settings import DataSettings
 from ..signals.settings import SignalSettings
+lazy from ..feeds.download.panel import stored_panel, stored_renames
+lazy from ..feeds.download.published_index import stored_index
 
 TABLES = ("prices", "members", "sectors", "index")
 DEFAULT_HISTORY = pd.Timedelta(days=3653)
@@ -46,8 +48,6 @@ class Data:
             return with_lists(prices, **self._lists(), **settings.reading())
         if prices is not None:
             return load_panel(prices, index=self._source("index"), **self._lists(), **settings.reading())
-        from ..feeds.download.panel import stored_panel
-
         end = pd.Timestamp(last or datetime.date.today() + datetime.timedelta(days=1))  # it may be tomorrow in Shanghai
         begin = pd.Timestamp(first or end - DEFAULT_HISTORY)
         return stored_panel(
@@ -71,8 +71,6 @@ class Data:
         """The closes of `--index`, or else of the market's own index if it was downloaded with the prices."""
         index = self._source("index")
         if index is None and self._source("prices") is None:
-            from ..feeds.download.published_index import stored_index
-
             return stored_index(self.settings.market, self.settings.store)
         return index if index is None or isinstance(index, pd.Series) else load_index(index, **self.settings.reading())
 
@@ -80,8 +78,6 @@ class Data:
         """date, old, new: the changes of ticker that the downloaded prices follow, oldest first. Files have none."""
         if self._source("prices") is not None:
             return pd.DataFrame({"date": pd.DatetimeIndex([]), "old": [], "new": []})
-        from ..feeds.download.panel import stored_renames
-
         return stored_renames(self.settings.market, store=self.settings.store, offline=self.settings.offline)
 
     def _lists(self) -> dict[str, Any]:

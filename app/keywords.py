@@ -10,16 +10,15 @@ import inspect
 import textwrap
 from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
-from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
+from types import NoneType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
 from ..support.options import Options, names_by_group
 from .settings import marked_in_memory
 from .unused import NEVER_USED, check_all_used
-
-Result = TypeVar("Result")
+lazy from .data import Data, take_tables
 
 _HANGING = textwrap.TextWrapper(116, subsequent_indent="    ", break_on_hyphens=False)
 
@@ -46,7 +45,7 @@ class Written(str):
         return str(self)
 
 
-def with_keywords(function: Callable[..., Result]) -> Callable[..., Result]:
+def with_keywords[Result](function: Callable[..., Result]) -> Callable[..., Result]:
     """Replace the function's `settings` parameter by a keyword for each field of its class.
 
     If the function has a `data` parameter, that is filled in too, and the data keywords may then be tables.
@@ -58,8 +57,6 @@ def with_keywords(function: Callable[..., Result]) -> Callable[..., Result]:
 
     @functools.wraps(function)
     def run(*positional: Any, **typed: Any) -> Result:
-        from .data import Data, take_tables
-
         named = {parameter.name: typed.pop(parameter.name) for parameter in own if parameter.name in typed}
         arguments = dict(inspect.Signature(own).bind(*positional, **named).arguments)
         tables = take_tables(typed) if takes_tables else {}
@@ -73,7 +70,7 @@ def with_keywords(function: Callable[..., Result]) -> Callable[..., Result]:
     return run
 
 
-def shows_keywords(
+def shows_keywords[Result](
     wanted: type[Options], *, without: Collection[str] = (), takes_tables: bool = False, show_defaults: bool = False
 ) -> Callable[[Callable[..., Result]], Callable[..., Result]]:
     """Show the fields of `wanted` in place of a function's ``**keywords``, which the function reads for itself.
@@ -122,7 +119,7 @@ def _accepted_types(kind: Any) -> Iterator[str]:
     origin, parts = get_origin(kind), get_args(kind)
     if origin is Annotated:
         yield from _accepted_types(parts[0])
-    elif origin in (Union, UnionType):
+    elif origin is Union:
         for part in parts:
             yield from _accepted_types(part)
     elif origin is Literal:

@@ -3,7 +3,7 @@
 import datetime
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import tomli_w
 from pydantic import BeforeValidator, Field
@@ -13,8 +13,6 @@ from ..signals.settings import FROM_PYTHON
 from ..support.folders import usable_destination
 from ..support.options import Options
 from .config import plain_values
-
-Settings = TypeVar("Settings", bound=Options)
 
 
 def _parse_day(day: object) -> object:
@@ -53,7 +51,7 @@ class OutputSettings(Options):
         return usable_destination(out)
 
 
-def marked_in_memory(settings: Settings, tables: Mapping[str, Any]) -> Settings:
+def marked_in_memory[Settings: Options](settings: Settings, tables: Mapping[str, Any]) -> Settings:
     """`settings` with a mark in place of the path of each table, so that their saved form cannot read other data."""
     marks = {name: Path(f"{FROM_PYTHON}{type(table).__name__}") for name, table in tables.items()}
     return settings.model_copy(update=marks)

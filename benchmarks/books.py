@@ -1,16 +1,19 @@
 """One book from ready signals against other backtesters, and the plugin's cost on a user's own Cerebro."""
 
+import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
+from pathlib import Path
 
 import backtrader as bt
 import numpy as np
 import pandas as pd
 
-from benchmarks.baselines.array_backtesters import bt_book, vectorbt_book
+from benchmarks.baselines.array_backtesters import bt_book
 from benchmarks.baselines.stock_backtrader import stock_backtrader_book, stock_cerebro, total_return_bars
 from benchmarks.harness import Ratio, best_in_turns, best_of
+from benchmarks.processes import run_process
 from clusterpick.feeds import Panel, simulate_market
 from clusterpick.signals import Signal, SignalSettings, make_signals, select_pools, target_weights
 from clusterpick.strategies import PoolStrategy, TradingSettings, run_backtest
@@ -43,7 +46,15 @@ def stock_backtrader_seconds() -> float:
     return best_of(lambda: stock_backtrader_book(bars, weights), 1)
 
 
-def one_book() -> list[Ratio]:
+def vectorbt_seconds(python: Path, closes: pd.DataFrame, weights: pd.DataFrame) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        files = [Path(folder, name) for name in ("closes", "weights")]
+        for table, file in zip((closes, weights), files, strict=True):
+            table.to_parquet(file)
+        return float(run_process(python, "-m", "benchmarks.baselines.array_backtesters", *files).printed.split()[-1])
+
+
+def one_book(vectorbt_python: Path | None) -> list[Ratio]:
     panel, signals = five_years(480)
     # A-share rules are the fullest set. A copy of the panel has nothing cached from the run before.
     settings = TradingSettings(market="csi300", thresholds=(THRESHOLD,), books=("buy",))
@@ -53,8 +64,9 @@ def one_book() -> list[Ratio]:
     baselines = [
         ("stock Backtrader", stock_backtrader_seconds(), 300),
         ("bt", best_of(lambda: bt_book(closes, weights)), 10),
-        ("a warm vectorbt", best_of(lambda: vectorbt_book(closes, weights), 6), 2),
     ]
+    if vectorbt_python:
+        baselines.append(("a warm vectorbt", vectorbt_seconds(vectorbt_python, closes, weights), 2))
     work, note = "One book, 480 stocks, 5 years, all rules on", "ours includes the index and every table"
     return [Ratio(work, name, ours, seconds, target, note) for name, seconds, target in baselines]
 
@@ -87,12 +99,12 @@ def own_cerebro() -> list[Ratio]:
 
     pools = partial(run, PoolStrategy, threshold=THRESHOLD)
     works = [partial(run, bt.Strategy), partial(pools, signals=signals), partial(pools, **WINDOWS)]
-    empty, ready, learning = best_in_turns(works)
+    empty, ready, learning = best_in_turns(works, 5)
     return [
         Ratio(f"PoolStrategy on 60 stock feeds, 5 years, {form}", "an empty strategy", seconds, empty, 1 / 1.15)
         for form, seconds in (("ready signals", ready), ("learning, fits aside", learning))
     ]
 
 
-def measure() -> list[Ratio]:
-    return one_book() + daily_book() + own_cerebro()
+def measure(vectorbt_python: Path | None) -> list[Ratio]:
+    return one_book(vectorbt_python) + daily_book() + own_cerebro()

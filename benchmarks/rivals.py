@@ -28,6 +28,7 @@ class Plan:
     folder: Path
     quick: bool
     qlib_python: Path | None
+    vectorbt_python: Path | None
 
     @property
     def period(self) -> dict[str, str]:
@@ -38,15 +39,18 @@ class Plan:
         return 1 if self.quick else 2
 
 
-def measure(job: str, *, quick: bool = False, qlib_python: Path | None = None) -> list[Ratio]:
+def measure(job: str, *, quick: bool, qlib_python: Path | None, vectorbt_python: Path | None) -> list[Ratio]:
     with tempfile.TemporaryDirectory() as folder:
-        return JOBS[job](Plan(Path(folder), quick, qlib_python))
+        return JOBS[job](Plan(Path(folder), quick, qlib_python, vectorbt_python))
 
 
 def against_the_stack(plan: Plan) -> list[Ratio]:
     """Both sides are whole processes that read the same files, and take turns."""
+    if plan.vectorbt_python is None:
+        print("Skipped the stack: it needs --vectorbt-python.", file=sys.stderr)
+        return []
     data, cache = sp500_files(plan.folder), plan.folder / "fits"
-    stack = [sys.executable, "-m", "benchmarks.baselines.ward_stack", data["prices"], data["members"]]
+    stack = [plan.vectorbt_python, "-m", "benchmarks.baselines.ward_stack", data["prices"], data["members"]]
     run_process(*stack, "2020-11-01", END, plan.folder)  # vectorbt compiles on its first run, and keeps the result
     rounds = []
     for _ in range(plan.repeats):

@@ -9,13 +9,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks import rivals
+from benchmarks import books, rivals
 from benchmarks.features import SIZES, measure_features
 from benchmarks.harness import Ratio
 
 # Each of these is a module with a function `measure`.
-MODULES = ("models", "books", "sheets", "reading", "paper", "pipeline")
-TOPICS = (*rivals.JOBS, *MODULES, "features")
+MODULES = ("models", "sheets", "reading", "paper", "pipeline")
+TOPICS = (*rivals.JOBS, "books", *MODULES, "features")
 
 
 def ratio_table(ratios: list[Ratio]) -> pd.DataFrame:
@@ -36,7 +36,11 @@ def ratio_table(ratios: list[Ratio]) -> pd.DataFrame:
 def measure(topic: str, arguments: argparse.Namespace) -> list[Ratio]:
     if topic in MODULES:
         return importlib.import_module(f"benchmarks.{topic}").measure()
-    return rivals.measure(topic, quick=arguments.quick, qlib_python=arguments.qlib_python)
+    if topic == "books":
+        return books.measure(arguments.vectorbt_python)
+    return rivals.measure(
+        topic, quick=arguments.quick, qlib_python=arguments.qlib_python, vectorbt_python=arguments.vectorbt_python
+    )
 
 
 def main() -> None:
@@ -44,6 +48,7 @@ def main() -> None:
     parser.add_argument("topics", nargs="*", metavar="TOPIC", help=f"any of {', '.join(TOPICS)}; else all")
     parser.add_argument("--sizes", nargs="+", type=int, default=SIZES, help="numbers of stocks, for features")
     parser.add_argument("--qlib-python", type=Path, help="an interpreter that has pyqlib, for qlib")
+    parser.add_argument("--vectorbt-python", type=Path, help="one that has vectorbt, quantstats and pyarrow")
     parser.add_argument("--quick", action="store_true", help=f"only check that {', '.join(rivals.JOBS)} work")
     arguments = parser.parse_args()
     topics = arguments.topics or TOPICS

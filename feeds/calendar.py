@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy import exchange_calendars
 
 from ..support.errors import ClusterpickError, InputError
 from .markets.built_in import MarketLike, find_market
@@ -84,8 +85,6 @@ def last_known_day(market: MarketLike) -> pd.Timestamp | None:
 
 def calendar_code(name: str) -> str:
     """The exchange-calendars code of `name`, which may be an alias such as LSE."""
-    import exchange_calendars
-
     names = {known.upper(): known for known in exchange_calendars.get_calendar_names()}
     if name.strip().upper() not in names:
         codes = ", ".join(exchange_calendars.get_calendar_names(include_aliases=False))
@@ -150,8 +149,6 @@ def _whole_calendar(code: str, first_year: int, last_year: int) -> Any:
 @cache
 def _definition(code: str) -> Any:
     """An exchange's definition without its schedule: the constructor would work out 230 years of holidays."""
-    import exchange_calendars
-
     if code == "XNYS":
         return object.__new__(exchange_calendars.exchange_calendar_xnys.XNYSExchangeCalendar)
     if code == "XSHG":

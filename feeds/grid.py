@@ -141,7 +141,7 @@ def _combined_actions(name: str, values: Floats, cells: Positions) -> pd.Series:
 def _refuse_differences(
     grid: Grid,
     field: str,
-    groups: "pd.api.typing.SeriesGroupBy[float, Any]",
+    groups: pd.api.typing.SeriesGroupBy[float, Any],
     sources: list[str],
     ends: NDArray[np.intp],
 ) -> None:

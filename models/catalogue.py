@@ -4,7 +4,15 @@ from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
+lazy from sklearn.base import clone
+lazy from sklearn.cluster import AgglomerativeClustering, KMeans
+
 from ..support.errors import InputError
+lazy from .aligned.clustering import AlignedClustering
+lazy from .dec import DEC
+lazy from .kshape import KShape
+lazy from .spectral import Spectral
+lazy from .tcn import TCNDeepClustering
 
 _BUILT_IN = "built in"  # the cache also knows this package's source code, so built-in models need no other version
 
@@ -120,8 +128,6 @@ def build_model(name: str, *, n_clusters: int, seed: int, epochs: int | None = N
 
 
 def _fresh_copy(clusterer: Any, n_clusters: int | None, seed: int) -> Any:
-    from sklearn.base import clone
-
     copy = clone(clusterer)
     for name, value in copy.get_params().items():
         if name.endswith("random_state") and value is None:
@@ -132,50 +138,34 @@ def _fresh_copy(clusterer: Any, n_clusters: int | None, seed: int) -> Any:
 
 
 def _tcn(n_clusters: int, seed: int) -> Any:
-    from .tcn import TCNDeepClustering
-
     return TCNDeepClustering(n_clusters, random_state=seed)
 
 
 def _bare_tcn(n_clusters: int, seed: int) -> Any:
-    from .aligned.clustering import AlignedClustering
-
     return AlignedClustering(n_clusters, seed)
 
 
 def _published_tcn(n_clusters: int, seed: int) -> Any:
-    from .tcn import TCNDeepClustering
-
     return TCNDeepClustering(n_clusters, architecture="published", random_state=seed)
 
 
 def _dec(n_clusters: int, seed: int) -> Any:
-    from .dec import DEC
-
     return DEC(n_clusters, random_state=seed)
 
 
 def _kmeans(n_clusters: int, seed: int) -> Any:
-    from sklearn.cluster import KMeans
-
     return KMeans(n_clusters, n_init=10, random_state=seed)
 
 
 def _kshape(n_clusters: int, seed: int) -> Any:
-    from .kshape import KShape
-
     return KShape(n_clusters, random_state=seed)
 
 
 def _spectral(n_clusters: int, seed: int) -> Any:
-    from .spectral import Spectral
-
     return Spectral(n_clusters, random_state=seed)
 
 
 def _ward(n_clusters: int, seed: int) -> Any:
-    from sklearn.cluster import AgglomerativeClustering
-
     return AgglomerativeClustering(n_clusters, linkage="ward")
 
 

@@ -22,7 +22,7 @@ class Layer(NamedTuple):
     # (series, 1, outputs): 0 for a dropped channel, else infinite.
     ceiling: Tensor
 
-    def for_series(self, part: slice) -> "Layer":
+    def for_series(self, part: slice) -> Layer:
         return self._replace(ceiling=self.ceiling[part])
 
     def run(self, padded: Tensor, dilation: int, out: Tensor | None = None) -> Tensor:
@@ -39,7 +39,7 @@ def as_image(x: Tensor) -> Tensor:
 
 def branch(x: Tensor, first: Layer, second: Layer, dilation: int, rectify: bool) -> tuple[Tensor, Tensor]:
     """The block's input, which is ReLU of `x` if `rectify`, and the output of its two layers."""
-    outputs: tuple[Tensor, Tensor] = _Branch.apply(x, *first, *second, dilation, rectify)  # type: ignore[no-untyped-call]
+    outputs: tuple[Tensor, Tensor] = _Branch.apply(x, *first, *second, dilation, rectify)
     return outputs
 
 

@@ -4,6 +4,9 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
+lazy import torch
+lazy from threadpoolctl import threadpool_limits
+
 from ..support.errors import InputError
 
 
@@ -13,8 +16,6 @@ def resolve_device(device: str) -> str:
         raise InputError(f"Unknown device {device!r}: choose auto, cpu or cuda.")
     if device == "cpu":
         return "cpu"
-    import torch
-
     if torch.cuda.is_available():
         return "cuda"
     if device == "cuda":
@@ -24,8 +25,6 @@ def resolve_device(device: str) -> str:
 
 def resolve_precision(device: str) -> str:
     """``bfloat16`` where the device has instructions for it, else ``float32``: emulating it is slower."""
-    import torch
-
     if resolve_device(device) == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
@@ -39,8 +38,6 @@ def limited_threads(n: int) -> Iterator[None]:
 
     Only loaded libraries can be limited, so build the model first.
     """
-    from threadpoolctl import threadpool_limits
-
     with ExitStack() as restore:
         if torch := sys.modules.get("torch"):
             restore.callback(torch.set_num_threads, torch.get_num_threads())

@@ -12,7 +12,7 @@ def picked_products(table: Tensor, places: Tensor, weight: Tensor) -> Tensor:
 
     `table` is (rows, inputs), `places` is (outputs, series, taps) and `weight` is (outputs, taps, inputs).
     """
-    products: Tensor = _PickedProducts.apply(table, places, weight.contiguous())  # type: ignore[no-untyped-call]
+    products: Tensor = _PickedProducts.apply(table, places, weight.contiguous())
     return products
 
 

@@ -2,20 +2,20 @@
 
 from functools import partial
 from numbers import Real
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
+lazy from scipy.sparse import csr_array
 
 from ..support.arrays import Floats
 from ..support.errors import InputError
 from .aligned.clustering import AlignedClustering
 from .deep import DeepClustering, Rule
 from .hardware import resolve_precision
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+lazy from .network_clustering import NetworkClustering
+lazy from .published import PublishedAutoencoder
 
 
 class TCNDeepClustering(DeepClustering):
@@ -87,7 +87,7 @@ class TCNDeepClustering(DeepClustering):
         self.random_state = random_state
 
     @available_if(lambda self: self.architecture == "aligned")  # type: ignore[untyped-decorator]
-    def peer_weights(self) -> "csr_array":
+    def peer_weights(self) -> csr_array:
         """Each fitted series' basket: sparse (series, series), with rows that add up to 1 and a diagonal of zeros.
 
         A row holds up to 60 weights, none negative, on the series that should track it best on the days to come.
@@ -106,8 +106,5 @@ class TCNDeepClustering(DeepClustering):
         return AlignedClustering(self.n_clusters, seed, *training).fit(table)
 
     def _train_published(self, table: Floats, seed: int) -> Any:
-        from .network_clustering import NetworkClustering
-        from .published import PublishedAutoencoder
-
         build_network = partial(PublishedAutoencoder, dropout=self.dropout, precision=resolve_precision(self.device))
         return NetworkClustering(table, build_network, self, seed)

@@ -4,15 +4,12 @@ Each basket is chosen among a fixed number of candidates, so its cost does not g
 """
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy from scipy.sparse import csr_array
 
 from ..support.arrays import Floats, Integers
 from .exact import nearest_rows, on_grid, row_lengths
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 HALF_WEIGHT_AGE = 100  # a day weighs 1 / (this + its age)
 _CLIP = 4  # standard deviations
@@ -27,7 +24,7 @@ _LEAST_WEIGHT = 0.001
 Problem = Callable[[Integers, Integers], tuple[Floats, Floats]]
 
 
-def tracking_baskets(returns: Floats, rows: Integers | None = None) -> "csr_array":
+def tracking_baskets(returns: Floats, rows: Integers | None = None) -> csr_array:
     """The plain tracking basket, with no network, of each series of `returns`, (series, days), or of those in `rows`.
 
     It minimises the variance of the series less its basket, among the 100 series that it correlates with most.
@@ -79,13 +76,11 @@ def solve_baskets(
     candidates: int,
     steps: int,
     rows: Integers | None = None,
-) -> "csr_array":
+) -> csr_array:
     """(series, series): for each of `rows`, or all, the best basket among the `candidates` of highest cosine.
 
     A series that never moves in `returns` is nobody's peer, unless there is no other.
     """
-    from scipy.sparse import csr_array
-
     count = len(cosines)
     if count < 2:
         return csr_array((count, count))

@@ -4,15 +4,13 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
 from ..support.files import write_text
 from ..support.tables import read_csv, write_csv
-
-if TYPE_CHECKING:
-    from ..strategies.paper.status import PaperStatus
+lazy from ..strategies.paper.status import PaperStatus
 
 FOLDER = "account"
 _FIGURES = Path(FOLDER, "account.json")
@@ -38,7 +36,7 @@ class AccountReport:
 _TABLES = [field.name for field in fields(AccountReport) if field.name != "figures"]
 
 
-def account_report(status: "PaperStatus", signal: pd.DataFrame, values: pd.DataFrame) -> AccountReport:
+def account_report(status: PaperStatus, signal: pd.DataFrame, values: pd.DataFrame) -> AccountReport:
     """`values` is indexed by date."""
     known = {field.name: getattr(status, field.name) for field in fields(status)}
     tables = {name: table for name, table in known.items() if isinstance(table, pd.DataFrame)}

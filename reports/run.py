@@ -5,6 +5,8 @@ from typing import Any
 
 from .labels import with_labels
 from .tables import RunTables
+lazy from .pages.figures import run_figures
+lazy from .pages.overview import draw_headline
 
 _HEADLINE_COLUMNS = ["book", "total_return", "excess_return", "max_drawdown", "p_value"]
 
@@ -17,8 +19,6 @@ class Run(RunTables):
 
         `book` defaults to the best one. The map is of the last signal on or before `as_of`, or else of the last.
         """
-        from .pages.figures import run_figures
-
         return run_figures(self, book, as_of)
 
     def __repr__(self) -> str:
@@ -26,6 +26,4 @@ class Run(RunTables):
         return with_labels(self.labels, self.verdict, table)
 
     def _repr_html_(self) -> str:
-        from .pages.overview import draw_headline
-
         return draw_headline(self)

@@ -3,17 +3,15 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+lazy from scipy.sparse import csr_array
 
-from ..support.arrays import Flags, Floats, Integers
+from ..support.arrays import Flags, Floats, Integers, Sparse
 from ..support.errors import InputError
 from .settings import SignalSettings
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 _ARRAYS = ("cluster", "observed_return", "cluster_return", "score", "rank", "value", "peer_value")
 SIGNAL_COLUMNS = ("as_of", "symbol", *_ARRAYS[:5])
@@ -51,7 +49,7 @@ class Signal:
     """The first session of the observation window."""
     centrality: Floats | None = None
     """How closely each stock moved with the rest of its cluster in training; NaN for one that joined it later."""
-    baskets: "csr_array | None" = None
+    baskets: Sparse | None = None
     """(stocks, stocks): the weights of each stock's peers, if peers are weighted."""
     elbow: np.ndarray | None = None
     """Rows of clusters, SSE and 1 for the knee, if the elbow chose the number of clusters at this rebalance."""
@@ -75,7 +73,7 @@ class Signal:
         cluster: Integers,
         value: Floats,
         observed: Floats,
-        baskets: "csr_array | None" = None,
+        baskets: Sparse | None = None,
         **more: Any,
     ) -> Self:
         """Score each stock's `value` against its basket's or, without `baskets`, its cluster's.
@@ -150,7 +148,7 @@ def cluster_means(cluster: Integers, values: Floats) -> Floats:
     return np.asarray(totals / np.where(known, counts, np.nan), dtype=np.float64)
 
 
-def basket_means(baskets: "csr_array", values: Floats) -> Floats:
+def basket_means(baskets: csr_array, values: Floats) -> Floats:
     """For each stock with a value, the weighted mean of its peers' values; else NaN.
 
     A stock none of whose peers has a value is compared with all the other stocks.

@@ -154,7 +154,7 @@ def earliest_start(
     if settings.rebalance_on:
         firsts = firsts.union(list(_chosen_starts(sessions, settings.rebalance_on, sessions[0] + DAY).values()))
     closes = sessions[sessions.searchsorted(firsts) - 1]
-    usable = _Bounds(sessions, settings, list(map(Rebalance, closes, firsts))).usable
+    usable = _Bounds(sessions, settings, list(map(Rebalance, closes, firsts, strict=True))).usable
     if known_from is not None and (known := usable & (closes >= known_from)).any():
         usable = known
     return firsts[usable][0] if usable.any() else None
@@ -180,7 +180,7 @@ class _Bounds:
         self.observe = _count_back(days, settings.observe, holding).rows
         self.skip = _count_back(days, settings.skip or NO_TIME, holding).rows
         # Prices may begin a little way into the training window, since the exchange may have been shut.
-        begins_in_time = first_day >= days[0] - LONGEST_HOLIDAY.days
+        begins_in_time = first_day >= days[0] - np.timedelta64(LONGEST_HOLIDAY.days, "D")
         self.has_history = (self.train >= 0) & (self.observe >= 1) & begins_in_time
         self.usable = self.has_history & (self.gap - self.train >= MIN_TRAINING_SESSIONS)
 
@@ -232,10 +232,11 @@ def _count_back(sessions: Days, span: str, end: _Edge) -> _Edge:
 def days_before(days: Days, count: int, unit: str) -> Days:
     """So many months or weeks earlier. A month before 31 March is the last day of February."""
     if unit == "w":
-        return days - 7 * count
+        return days - np.timedelta64(count, "W")
     months = days.astype("datetime64[M]")
-    same_day = (months - count).astype("datetime64[D]") + (days - months)
-    last_day = (months - count + 1).astype("datetime64[D]") - 1
+    earlier = months - np.timedelta64(count, "M")
+    same_day = earlier.astype("datetime64[D]") + (days - months)
+    last_day = (earlier + np.timedelta64(1, "M")).astype("datetime64[D]") - np.timedelta64(1, "D")
     return np.asarray(np.minimum(same_day, last_day))
 
 

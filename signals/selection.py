@@ -46,7 +46,7 @@ def best_first(values: Floats) -> Integers:
     known = np.flatnonzero(~np.isnan(values))
     values = values[known]
     scale = np.abs(values).max(initial=0) or 1
-    return known[np.argsort(-(values / scale).round(_TIE_DIGITS), kind="stable")]
+    return known.take(np.argsort(-(values / scale).round(_TIE_DIGITS), kind="stable"))
 
 
 def limit_per_cluster(candidates: Integers, cluster: Integers, most: int) -> Integers:

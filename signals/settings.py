@@ -11,6 +11,7 @@ from ..support.errors import InputError
 from ..support.options import CommaSeparated
 from .clustering.settings import ModelSettings
 from .spans import NO_TIME, Span, SpanOrZero, longest_days
+lazy from .scores.own import own_score
 
 Direction = Literal["momentum", "reversal"]
 SCORE_NAMES = ("return", "volatility", "risk-adjusted", "liquidity")
@@ -30,8 +31,6 @@ def _check_score(score: Any) -> Any:
             raise ValueError(f"choose one of {', '.join(SCORE_NAMES)}, or name a file")
     if isinstance(score, str | os.PathLike):
         return Path(score).expanduser()
-    from .scores.own import own_score
-
     return own_score(score)
 
 

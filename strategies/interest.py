@@ -11,6 +11,7 @@ from ..feeds.days import day_numbers
 from ..feeds.markets.record import LONGEST_HOLIDAY
 from ..support.arrays import Floats
 from .settings import TradingSettings
+lazy from ..feeds.files.values import read_rates
 
 _DAYS_IN_A_YEAR = 365.25
 
@@ -52,6 +53,4 @@ def _dated_rates(path: Path) -> pd.Series:
 @lru_cache(maxsize=4)
 def _read_once(path: Path, changed_at: int) -> pd.Series:
     """Every book asks for the rates, so the file is read again only when it has changed."""
-    from ..feeds.files.values import read_rates  # most runs need no reader
-
     return read_rates(path)

@@ -44,7 +44,7 @@ class Side:
     least: float  # investing less would leave too much idle, which is worse than any distance
     budget: float  # never exceeded
 
-    def take(self, picks: Integers) -> "Side":
+    def take(self, picks: Integers) -> Side:
         arrays = {name: getattr(self, name)[picks] for name in ("target", "cap", "held", "prices", "lots")}
         return replace(self, **arrays)
 

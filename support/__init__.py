@@ -1,8 +1,5 @@
-"""The little that every other folder may import.
+"""The little that every other folder may import."""
 
-The public names are listed in ``__init__.pyi`` and load on first use.
-"""
+lazy from .errors import ClusterpickError, InputError
 
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = ["ClusterpickError", "InputError"]

@@ -39,7 +39,7 @@ class Cluster:
         while sent:
             yield self._result(sent.popleft())
 
-    def _result(self, future: "Future[Any]") -> Any:
+    def _result(self, future: Future[Any]) -> Any:
         while True:
             try:
                 return future.result(timeout=WORKER_WAIT_SECONDS)
@@ -65,7 +65,7 @@ class _Task:
 def connect(address: str) -> Iterator[Cluster]:
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise ClusterpickError(f"No Dask scheduler answers at {address}. Start one with `dask scheduler`.") from None
     with client:
         try:

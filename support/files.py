@@ -12,6 +12,8 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
+lazy import psutil
+
 # A draft's name says which machine and process is writing it, so that a later one can tell when it was abandoned.
 _DRAFT = re.compile(r"\..*\.(?P<machine>[0-9a-f]{8})-(?P<process>[0-9]{1,9})-[0-9a-f]{8}\.tmp")
 _ABANDONED_AFTER_SECONDS = 24 * 3600
@@ -62,8 +64,6 @@ def _clear_stale_drafts_once(folder: Path) -> None:
 
 
 def _is_stale_draft(path: Path) -> bool:
-    import psutil
-
     writer = _DRAFT.fullmatch(path.name)
     if writer is None:
         return False

@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+lazy from filelock import FileLock
+
 from .errors import InputError
 from .files import clear_stale_drafts, draft_beside, write_text
 
@@ -35,7 +37,7 @@ def read_manifest(folder: Path | str) -> dict[str, Any]:
     try:
         manifest: dict[str, Any] = json.loads(Path(folder, MANIFEST).read_bytes())
         version = int(manifest["clusterpick_format"])
-    except (OSError, ValueError, LookupError, TypeError):
+    except OSError, ValueError, LookupError, TypeError:
         raise InputError(f"{folder} is not a clusterpick run: it has no {MANIFEST} written by clusterpick.") from None
     if version > FORMAT_VERSION:
         raise InputError(f"{folder} was written by a newer clusterpick (format {version}). Upgrade to open it.")
@@ -125,8 +127,6 @@ def _swap_in(draft: Path, out: Path) -> None:
 @contextmanager
 def _locked(path: Path) -> Iterator[None]:
     """Take turns with other runs, and leave no lock file among the user's folders."""
-    from filelock import FileLock
-
     with FileLock(path):
         try:
             yield

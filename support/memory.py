@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+lazy import psutil
+
 REMEDY = "Close other programs, lower --jobs, or use fewer stocks or a shorter period."
 
 _CGROUPS = Path("/sys/fs/cgroup")
@@ -21,8 +23,6 @@ _FAILED_ALLOCATIONS = ("allocate memory", "out of memory", "not enough memory", 
 
 def free_memory() -> int:
     """The bytes that this process and its workers may still take: the machine's, or less inside a container."""
-    import psutil
-
     return int(min([psutil.virtual_memory().available, *_free_in_cgroups()]))
 
 

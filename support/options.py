@@ -39,7 +39,7 @@ class Options(BaseModel):
         """No shell has done it for a path that comes from Python, and a folder named ~ is dangerous to remove."""
         return value.expanduser() if isinstance(value, Path) else value
 
-    def values_of(self, part: type["Options"]) -> dict[str, Any]:
+    def values_of(self, part: type[Options]) -> dict[str, Any]:
         """The values of the fields that come from one of this class's bases."""
         return {name: getattr(self, name) for name in part.model_fields}
 

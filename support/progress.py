@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sized
 from contextvars import ContextVar
 from multiprocessing import parent_process
 from time import monotonic
-from typing import TypeVar
 
-Item = TypeVar("Item")
+lazy from rich import progress
+lazy from rich.console import Console
 
 # In a log, quick work stays silent, and each line waits twice as long as the one before.
 _FIRST_WAIT_SECONDS = 3
@@ -16,7 +16,7 @@ _LONGEST_WAIT_SECONDS = 60
 _showing: ContextVar[bool] = ContextVar("showing", default=False)
 
 
-def track(items: Iterable[Item], label: str, total: int | None = None) -> Iterator[Item]:
+def track[Item](items: Iterable[Item], label: str, total: int | None = None) -> Iterator[Item]:
     """Yield `items` and show progress on standard error, unless an outer loop or the parent process already does."""
     if _showing.get() or parent_process() or sys.stderr is None:
         yield from items
@@ -31,14 +31,11 @@ def track(items: Iterable[Item], label: str, total: int | None = None) -> Iterat
         _showing.set(False)
 
 
-def _with_bar(items: Iterable[Item], label: str, total: int | None) -> Iterable[Item]:
-    from rich import progress
-    from rich.console import Console
-
+def _with_bar[Item](items: Iterable[Item], label: str, total: int | None) -> Iterable[Item]:
     return progress.track(items, label, total, console=Console(stderr=True), transient=True)
 
 
-def _with_lines(items: Iterable[Item], label: str, total: int | None) -> Iterator[Item]:
+def _with_lines[Item](items: Iterable[Item], label: str, total: int | None) -> Iterator[Item]:
     started = last_line = monotonic()
     wait = _FIRST_WAIT_SECONDS
     for done, item in enumerate(items, start=1):

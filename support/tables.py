@@ -34,7 +34,7 @@ def write_csv(table: pd.DataFrame, path: Path | str) -> None:
 
 def read_csv(path: Path | str, *, text: Collection[str] = ("symbol",), dates: Collection[str] = ()) -> pd.DataFrame:
     """Read what `write_csv` wrote. Columns named in `text` keep their spelling: ``NA`` and ``000001`` are symbols."""
-    # Unlike older pandas, Arrow reads every number back to its last bit.
+    # Arrow reads every number back to its last bit.
     kinds = csv.ConvertOptions(column_types=dict.fromkeys(text, pa.string()), null_values=[""])
     read = csv.read_csv(path, parse_options=csv.ParseOptions(newlines_in_values=True), convert_options=kinds)
     if not read.num_rows:  # its columns have no chunks, which pandas cannot merge

@@ -7,22 +7,20 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, TypeVar
+
+lazy import psutil
+lazy from joblib import Parallel, cpu_count, delayed
+lazy from joblib.externals.loky.process_executor import TerminatedWorkerError
 
 from .errors import ClusterpickError, InputError
 from .memory import REMEDY, free_memory, search_for_garbage_less
 from .progress import track
-
-if TYPE_CHECKING:
-    from .dask_workers import Cluster
-
-Job = TypeVar("Job")
-Result = TypeVar("Result")
+lazy from .dask_workers import Cluster
 
 WORKER_MEMORY = 500 * 2**20  # the libraries, and a job of ordinary size
 _WATCH_SECONDS = 0.5
 
-_cluster: ContextVar["Cluster | None"] = ContextVar("cluster", default=None)
+_cluster: ContextVar[Cluster | None] = ContextVar("cluster", default=None)
 
 
 def worker_count(jobs: int | None, memory: int = 0) -> int:
@@ -34,13 +32,11 @@ def worker_count(jobs: int | None, memory: int = 0) -> int:
         return cluster.worker_count()
     if jobs:
         return jobs
-    from joblib import cpu_count
-
     cores = int(cpu_count())
     return max(1, min(cores, free_memory() // memory)) if memory else cores
 
 
-def run_jobs(
+def run_jobs[Job, Result](
     work: Callable[[Job], Result],
     jobs: Iterable[Job],
     *,
@@ -63,7 +59,7 @@ def run_jobs(
     return track(results, label, total) if total > 1 else results
 
 
-def run_job(work: Callable[[Job], Result], job: Job) -> Result:
+def run_job[Job, Result](work: Callable[[Job], Result], job: Job) -> Result:
     """``work(job)``, on the Dask cluster if one is in use."""
     [result] = run_jobs(work, [job], total=1, label="")
     return result
@@ -87,10 +83,8 @@ def on_scheduler(address: str | None) -> Iterator[None]:
             _cluster.reset(token)
 
 
-def _map_in_processes(work: Callable[[Job], Result], jobs: Iterable[Job], count: int) -> Iterator[Result]:
+def _map_in_processes[Job, Result](work: Callable[[Job], Result], jobs: Iterable[Job], count: int) -> Iterator[Result]:
     """Start the jobs at once, so that the caller can do other work before it asks for their results."""
-    from joblib import Parallel, delayed
-
     # joblib takes a worker that has grown, as by loading torch, for a leaking one. No job is lost.
     warnings.filterwarnings("ignore", "A worker stopped while some jobs")
     # After an error or a signal, joblib would add advice on the jobs that it has cancelled.
@@ -99,9 +93,7 @@ def _map_in_processes(work: Callable[[Job], Result], jobs: Iterable[Job], count:
     return _explain_lost_workers(parallel(delayed(work)(job) for job in jobs))
 
 
-def _explain_lost_workers(results: Iterator[Result]) -> Iterator[Result]:
-    from joblib.externals.loky.process_executor import TerminatedWorkerError
-
+def _explain_lost_workers[Result](results: Iterator[Result]) -> Iterator[Result]:
     try:
         yield from results
     except TerminatedWorkerError as error:
@@ -115,8 +107,6 @@ def _start_worker(parent: int) -> None:
 
 def _exit_with(parent: int) -> None:
     """End this worker when its parent has gone. A parent that was killed had no chance to stop it."""
-    import psutil
-
     with suppress(psutil.NoSuchProcess):
         process = psutil.Process(parent)
         while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:

@@ -23,7 +23,7 @@ SOURCES = [path.relative_to(ROOT) for folder in MAY_IMPORT for path in sorted((R
 
 
 def imported_names(path, source):
-    """The full name of all that `source` imports, also inside functions and for type checkers."""
+    """The full name of all that `source` imports, also lazily and inside functions."""
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
@@ -60,9 +60,7 @@ def import_circle(sources):
 
 
 def read_sources():
-    """A package's stub counts as the package, since it lists what the package loads on first use."""
-    stubs = [path.relative_to(ROOT) for folder in MAY_IMPORT for path in (ROOT / folder).rglob("*.pyi")]
-    return {path: (ROOT / path).read_text(encoding="utf-8") for path in [*SOURCES, *stubs]}
+    return {path: (ROOT / path).read_text(encoding="utf-8") for path in SOURCES}
 
 
 def test_no_modules_import_each_other():
@@ -74,7 +72,7 @@ def test_no_modules_import_each_other():
     [
         "from .folders import read_manifest",
         "def late():\n from . import folders",
-        "if TYPE_CHECKING:\n from . import X",
+        "lazy from . import X",
     ],
 )
 def test_a_planted_circle_is_caught(planted):

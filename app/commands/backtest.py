@@ -3,7 +3,6 @@
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pydantic import Field
 
@@ -13,10 +12,18 @@ from ...strategies.settings import TradingSettings
 from ..console import say, show_table
 from ..keywords import with_keywords
 from ..settings import OutputSettings, PeriodSettings, WorkSettings, config_text
-
-if TYPE_CHECKING:
-    from ...reports import Run
-    from ..data import Data
+lazy from ...reports import Run, study_run, write_run
+lazy from ...reports.pages.kit import decimal, percent, signed
+lazy from ...reports.pages.tearsheet import sheet_workers_starting
+lazy from ...signals.books.catalogue import make_books
+lazy from ...signals.books.dated import on_books_dates, within_history
+lazy from ...signals.clustering.cache import open_cache
+lazy from ...signals.verify import verify_signals
+lazy from ...signals.walk_forward import make_signals, rebalances_of
+lazy from ...strategies.backtest import check_books, run_backtest
+lazy from ...support.workers import on_scheduler
+lazy from ..data import Data, history_start
+lazy from ..description import describe_command, show_labels
 
 
 class BacktestSettings(DataSettings, PeriodSettings, SignalSettings, TradingSettings, WorkSettings, OutputSettings):
@@ -40,21 +47,13 @@ def backtest(settings: BacktestSettings, data: "Data") -> "Run":
 
 def command(settings: BacktestSettings) -> None:
     """Train, rank, trade and report, over one holding period or many."""
-    from ..data import Data
-
     run_and_show(settings, Data(settings, {}), settings.destination("backtest"))
 
 
-def _run_and_write(settings: BacktestSettings, data: "Data", out: Path | None) -> "tuple[Run, Path | None]":
-    from ...signals.books.catalogue import make_books
-    from ...signals.books.dated import on_books_dates
-
+def _run_and_write(settings: BacktestSettings, data: Data, out: Path | None) -> tuple[Run, Path | None]:
     settings = on_books_dates(settings, settings.books).for_score(settings.ranks_returns)
     if out is None:
         return _run(settings, data)[0], None
-
-    from ...reports import write_run
-    from ...reports.pages.tearsheet import sheet_workers_starting
 
     kinds = [book.kind for book in make_books(settings)]
     with sheet_workers_starting(kinds.count(kinds[0]), settings.jobs):
@@ -62,18 +61,8 @@ def _run_and_write(settings: BacktestSettings, data: "Data", out: Path | None) -
     return run, write_run(run, out, config=config_text(settings), jobs=settings.jobs)
 
 
-def _run(settings: BacktestSettings, data: "Data") -> "tuple[Run, BacktestSettings]":
+def _run(settings: BacktestSettings, data: Data) -> tuple[Run, BacktestSettings]:
     """The run, and its settings with the market and the dates filled in."""
-    from ...reports import study_run
-    from ...signals.books.dated import within_history
-    from ...signals.clustering.cache import open_cache
-    from ...signals.verify import verify_signals
-    from ...signals.walk_forward import make_signals, rebalances_of
-    from ...strategies.backtest import check_books, run_backtest
-    from ...support.workers import on_scheduler
-    from ..data import history_start
-    from ..description import describe_command
-
     check_books(settings)
     with on_scheduler(settings.scheduler):
         first = history_start(settings, settings.start)
@@ -92,10 +81,7 @@ def _run(settings: BacktestSettings, data: "Data") -> "tuple[Run, BacktestSettin
     return study_run(panel, signals, result, index=index, description=description), settings
 
 
-def run_and_show(settings: BacktestSettings, data: "Data", destination: Path) -> None:
-    from ...reports.pages.kit import decimal, percent, signed
-    from ..description import show_labels
-
+def run_and_show(settings: BacktestSettings, data: Data, destination: Path) -> None:
     run, out = _run_and_write(settings, data, destination)
     assert out is not None
     columns = {

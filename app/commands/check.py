@@ -1,16 +1,15 @@
 """``clusterpick data check``."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pydantic import Field
+lazy import pandas as pd
 
 from ...feeds.settings import DataSettings
 from ...support.errors import InputError
 from ..console import say
-
-if TYPE_CHECKING:
-    import pandas as pd
+lazy from ...support.tables import write_csv
+lazy from ..data import Data
 
 SHOWN_OF_EACH_KIND = 10
 
@@ -22,9 +21,6 @@ class CheckSettings(DataSettings):
 
 def command(settings: CheckSettings) -> None:
     """Audit prices: gaps, stale prices, impossible bars, jumps and too little history."""
-    from ...support.tables import write_csv
-    from ..data import Data
-
     _protect_inputs(settings)
     data = Data(settings, {})
     panel, index = data.panel(), data.index()
@@ -53,11 +49,11 @@ def _protect_inputs(settings: CheckSettings) -> None:
         inputs += [path.resolve()] if path else []
 
 
-def _span(dates: "pd.Index") -> str:
+def _span(dates: pd.Index) -> str:
     return f"{len(dates):,} sessions" + (f" from {dates[0]:%Y-%m-%d} to {dates[-1]:%Y-%m-%d}" if len(dates) else "")
 
 
-def _show_findings(findings: "pd.DataFrame") -> None:
+def _show_findings(findings: pd.DataFrame) -> None:
     headings = {"wrong": "Wrong, and kept out", "doubtful": "Doubtful, and left in", "note": "Notes"}
     dated = findings.assign(date=findings["date"].dt.strftime("%Y-%m-%d").fillna(""))
     for severity, heading in headings.items():

@@ -3,9 +3,10 @@
 import datetime
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
+lazy import pandas as pd
 
 from ...feeds.settings import DataSettings
 from ...models.catalogue import find_model
@@ -15,10 +16,15 @@ from ...support.options import CommaSeparated
 from ..console import say, show_table
 from ..keywords import with_keywords
 from ..settings import Day, OutputSettings, PeriodSettings, WorkSettings, config_text
-
-if TYPE_CHECKING:
-    from ...reports.studies.comparison import Comparison
-    from ..data import Data
+lazy from ...reports.pages.compare import headline
+lazy from ...reports.studies.compare import compare_models
+lazy from ...reports.studies.comparison import Comparison
+lazy from ...reports.study_folder import write_study
+lazy from ...signals.clustering.cache import open_cache
+lazy from ...signals.schedule import period_rebalances, rebalance_at
+lazy from ...support.workers import on_scheduler
+lazy from ..data import Data, history_start
+lazy from ..description import describe_command, show_labels
 
 RIVALS = ("dec", "kmeans", "kshape", "spectral", "ward")
 _SCORED_DAYS = datetime.timedelta(days=110)  # surely holds the sessions that coherence covers
@@ -63,10 +69,6 @@ def compare(settings: CompareSettings, data: "Data") -> "Comparison":
 
 def command(settings: CompareSettings) -> None:
     """Compare clustering methods at equal K, on the training window of one signal or of each in a period."""
-    from ...reports.pages.compare import headline
-    from ..data import Data
-    from ..description import show_labels
-
     comparison, out = _run_and_write(settings, Data(settings, {}), settings.destination("compare"))
     assert out is not None
     show_table(headline(comparison))
@@ -74,17 +76,7 @@ def command(settings: CompareSettings) -> None:
     say(f"{comparison.verdict}\nOpen {out / 'index.html'}")
 
 
-def _run_and_write(settings: CompareSettings, data: "Data", out: Path | None) -> "tuple[Comparison, Path | None]":
-    import pandas as pd
-
-    from ...reports.studies.compare import compare_models
-    from ...reports.study_folder import write_study
-    from ...signals.clustering.cache import open_cache
-    from ...signals.schedule import period_rebalances, rebalance_at
-    from ...support.workers import on_scheduler
-    from ..data import history_start
-    from ..description import describe_command
-
+def _run_and_write(settings: CompareSettings, data: Data, out: Path | None) -> tuple[Comparison, Path | None]:
     last = settings.as_of or settings.end
     with on_scheduler(settings.scheduler):
         first = history_start(settings, settings.as_of or settings.start)

@@ -8,6 +8,8 @@ from ...strategies.settings import TradingSettings
 from ..console import say
 from ..settings import OutputSettings, PeriodSettings, WorkSettings, marked_in_memory
 from .backtest import BacktestSettings, run_and_show
+lazy from ...feeds import simulate_market
+lazy from ..data import Data
 
 
 class DemoSettings(PeriodSettings, SignalSettings, TradingSettings, WorkSettings, OutputSettings):
@@ -16,9 +18,6 @@ class DemoSettings(PeriodSettings, SignalSettings, TradingSettings, WorkSettings
 
 def command(settings: DemoSettings) -> None:
     """Do the whole job offline, on a seeded simulated market. The report goes to runs/demo."""
-    from ...feeds import simulate_market
-    from ..data import Data
-
     defaults: dict[str, Any] = {"refit": settings.refit or "6m", "out": settings.out or Path("runs", "demo")}
     backtest = BacktestSettings(**dict(settings) | defaults)
     out = backtest.destination("demo")

@@ -11,6 +11,8 @@ from ...feeds.markets.settings import MarketSettings
 from ...feeds.reading_settings import Conditions, DateOrder
 from ..console import say
 from ..settings import Day
+lazy from ...feeds.download.panel import fetch_prices
+lazy from ..data import DEFAULT_HISTORY
 
 
 class FetchSettings(MarketSettings):
@@ -29,9 +31,6 @@ def command(
 
     A first download of an index takes about 15 to 30 minutes.
     """
-    from ...feeds.download.panel import fetch_prices
-    from ..data import DEFAULT_HISTORY
-
     named = [symbol for typed in symbols or () for symbol in typed.split(",") if symbol.strip()]
     since = settings.since or datetime.date.today() - DEFAULT_HISTORY
     fetched = fetch_prices(

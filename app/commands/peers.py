@@ -4,10 +4,11 @@ import datetime
 from collections.abc import Sequence
 from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from pydantic import Field
+lazy import pandas as pd
 
 from ...feeds.settings import DataSettings
 from ...signals.settings import SignalSettings
@@ -16,13 +17,14 @@ from ...support.errors import InputError
 from ..console import say, show_table
 from ..keywords import with_keywords
 from ..settings import Day, OutputSettings, WorkSettings, config_text
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from ...reports.pages.kit import Columns
-    from ...reports.studies.peers import Peers
-    from ..data import Data
+lazy from ...reports.pages.kit import Columns
+lazy from ...reports.pages.peers import BASKET_COLUMNS, TRACKING_COLUMNS, basket_of, with_largest_peers
+lazy from ...reports.studies.peers import Peers, study_peers
+lazy from ...reports.study_folder import write_study
+lazy from ...signals.clustering.cache import open_cache
+lazy from ...support.workers import on_scheduler
+lazy from ..data import Data, history_start
+lazy from ..description import describe_command, show_labels
 
 _A_YEAR = datetime.timedelta(days=370)
 _PEERS_SHOWN = 12
@@ -60,10 +62,6 @@ def command(
     symbols: Annotated[list[str] | None, typer.Argument(metavar="[SYMBOL]...", help="Else every stock.")] = None,
 ) -> None:
     """Show a stock's basket of peers, how well it tracked the stock on unseen days, and how it has changed."""
-    from ...reports.pages.peers import BASKET_COLUMNS, TRACKING_COLUMNS, basket_of, with_largest_peers
-    from ..data import Data
-    from ..description import show_labels
-
     study, out = _run_and_write(symbols or (), settings, Data(settings, {}), settings.destination("peers"))
     assert out is not None
     for symbol in study.growth["symbol"].unique():
@@ -79,21 +77,14 @@ def command(
     say(f"{study.verdict}\nWrote {out / 'peers.csv'}; open {out / 'index.html'}")
 
 
-def _show(rows: "pd.DataFrame", columns: "Columns") -> None:
+def _show(rows: pd.DataFrame, columns: Columns) -> None:
     known = {name: how for name, how in columns.items() if name in rows and rows[name].notna().any()}
     show_table(rows[[]].assign(**{title: rows[name].map(show) for name, (title, show) in known.items()}))
 
 
 def _run_and_write(
-    symbols: Sequence[str], settings: PeersSettings, data: "Data", out: Path | None
-) -> "tuple[Peers, Path | None]":
-    from ...reports.studies.peers import study_peers
-    from ...reports.study_folder import write_study
-    from ...signals.clustering.cache import open_cache
-    from ...support.workers import on_scheduler
-    from ..data import history_start
-    from ..description import describe_command
-
+    symbols: Sequence[str], settings: PeersSettings, data: Data, out: Path | None
+) -> tuple[Peers, Path | None]:
     named = [part.strip() for symbol in symbols for part in str(symbol).split(",") if part.strip()]
     with on_scheduler(settings.scheduler):
         panel = data.panel(history_start(settings, _first_date(settings, named)), settings.as_of)

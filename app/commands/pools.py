@@ -3,9 +3,9 @@
 import textwrap
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pydantic import Field
+lazy import pandas as pd
 
 from ...feeds.settings import DataSettings
 from ...signals.settings import SignalSettings
@@ -13,14 +13,21 @@ from ...strategies.settings import TradingSettings
 from ..console import say, show_table
 from ..keywords import with_keywords
 from ..settings import Day, OutputSettings, WorkSettings, config_text
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from ...feeds.panel import Panel
-    from ...signals.books.book import Book
-    from ...signals.books.target import Target
-    from ..data import Data
+lazy from ...feeds.panel import Panel
+lazy from ...reports.pools_folder import write_pools
+lazy from ...signals.books.book import Book
+lazy from ...signals.books.target import Target
+lazy from ...signals.clustering.cache import open_cache
+lazy from ...signals.pool_table import first_targets, pool_table
+lazy from ...signals.schedule import rebalance_at
+lazy from ...signals.universe import Universe
+lazy from ...signals.walk_forward import signal_as_of
+lazy from ...strategies.backtest import check_books
+lazy from ...strategies.basket import shares_to_buy
+lazy from ...strategies.engine.rules import MarketRules
+lazy from ...support.workers import on_scheduler
+lazy from ..data import Data, history_start
+lazy from ..description import describe_command, show_labels
 
 
 class PoolsSettings(DataSettings, SignalSettings, TradingSettings, WorkSettings, OutputSettings):
@@ -30,10 +37,13 @@ class PoolsSettings(DataSettings, SignalSettings, TradingSettings, WorkSettings,
     )
 
 
+type _Table = pd.DataFrame  # a dataclass can name this without loading pandas
+
+
 @dataclass(frozen=True, eq=False)
 class _Outcome:
-    table: "pd.DataFrame"
-    shares: "pd.DataFrame | None"
+    table: _Table
+    shares: _Table | None
     labels: dict[str, str]
     folder: Path | None
 
@@ -56,9 +66,6 @@ def pools(settings: PoolsSettings, data: "Data") -> "pd.DataFrame":
 
 def command(settings: PoolsSettings) -> None:
     """Show one date's clusters and pools, and with --cash the shares to buy."""
-    from ..data import Data
-    from ..description import show_labels
-
     outcome = _run_and_write(settings, Data(settings, {}), settings.destination("pools"))
     assert outcome.folder is not None
     level = _show_pools(outcome.table)
@@ -68,10 +75,8 @@ def command(settings: PoolsSettings) -> None:
     say(f"Wrote {outcome.folder / 'signals.csv'}; open {outcome.folder / 'index.html'}")
 
 
-def _show_pools(table: "pd.DataFrame") -> str:
+def _show_pools(table: pd.DataFrame) -> str:
     """Print the size of each pool and the stocks of the middle one, as the page does, and return its level."""
-    import pandas as pd
-
     day = table["as_of"].iloc[0]
     say(f"{len(table)} stocks in {table['cluster'].nunique()} clusters at the close of {day:%Y-%m-%d}.")
     sides = {str(name).removeprefix("pool_"): table[name] for name in table if str(name).startswith("pool_")}
@@ -84,7 +89,7 @@ def _show_pools(table: "pd.DataFrame") -> str:
     return level
 
 
-def _show_shares(shares: "pd.DataFrame", level: str) -> None:
+def _show_shares(shares: pd.DataFrame, level: str) -> None:
     """Print the first book of `level`. The folder has every book's."""
     books = shares["book"].unique().tolist()
     if not books:
@@ -102,20 +107,7 @@ def _show_shares(shares: "pd.DataFrame", level: str) -> None:
         say("shares.csv has the other books.")
 
 
-def _run_and_write(settings: PoolsSettings, data: "Data", out: Path | None) -> _Outcome:
-    import pandas as pd
-
-    from ...reports.pools_folder import write_pools
-    from ...signals.clustering.cache import open_cache
-    from ...signals.pool_table import first_targets, pool_table
-    from ...signals.schedule import rebalance_at
-    from ...signals.universe import Universe
-    from ...signals.walk_forward import signal_as_of
-    from ...strategies.backtest import check_books
-    from ...support.workers import on_scheduler
-    from ..data import history_start
-    from ..description import describe_command
-
+def _run_and_write(settings: PoolsSettings, data: Data, out: Path | None) -> _Outcome:
     with on_scheduler(settings.scheduler):
         panel = data.panel(history_start(settings, settings.as_of), settings.as_of)
         day = settings.as_of or panel.dates[-1].date()
@@ -149,15 +141,8 @@ def _run_and_write(settings: PoolsSettings, data: "Data", out: Path | None) -> _
     return _Outcome(table, shares, dict(description.labels), out)
 
 
-def _shares_to_buy(
-    panel: "Panel", targets: "dict[Book, Target]", settings: PoolsSettings, cash: float
-) -> "pd.DataFrame":
+def _shares_to_buy(panel: Panel, targets: dict[Book, Target], settings: PoolsSettings, cash: float) -> pd.DataFrame:
     """book, symbol, weight, price, shares, value: each book's first basket, at the panel's last closes."""
-    import pandas as pd
-
-    from ...strategies.basket import shares_to_buy
-    from ...strategies.engine.rules import MarketRules
-
     prices = pd.Series(panel.last_close[-1], panel.symbols)  # a pick may have no bar today, as on its own holiday
     rules, day = MarketRules.of(settings), panel.dates[-1].date()
     tables = {

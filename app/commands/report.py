@@ -2,22 +2,22 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from ...support.errors import InputError
 from ..console import say
 from ..settings import OutputSettings
-
-if TYPE_CHECKING:
-    from ...reports import Run
-    from ...reports.study_folder import Study
+lazy from ...reports import Run, compare_runs, read_study, redraw_run, redraw_study, write_study
+lazy from ...reports.study_folder import STUDIES, Study
+lazy from ...support.folders import read_manifest
+lazy from ..description import show_labels
 
 
 def report(
-    *runs: "Path | str | Run", out: Path | str | None = None, books: str | None = None, jobs: int | None = None
-) -> "Run | Study":
+    *runs: Path | str | Run, out: Path | str | None = None, books: str | None = None, jobs: int | None = None
+) -> Run | Study:
     """Draw one folder's pages again, or set several runs side by side.
 
     Parameters
@@ -51,8 +51,6 @@ def command(
     jobs: Annotated[int | None, typer.Option(min=1, help="Workers; else one for each core.")] = None,
 ) -> None:
     """Draw a finished run's pages again from its folder alone, or set several runs side by side."""
-    from ..description import show_labels
-
     drawn: Run | Study
     if len(runs) > 1:
         drawn, out = _side_by_side(runs, OutputSettings(out=out).destination("report"), books)
@@ -62,11 +60,7 @@ def command(
     say(f"Open {(out or runs[0]) / 'index.html'}")
 
 
-def _redraw(folder: Path, books: str | None, jobs: int | None) -> "Run | Study":
-    from ...reports import read_study, redraw_run, redraw_study
-    from ...reports.study_folder import STUDIES
-    from ...support.folders import read_manifest
-
+def _redraw(folder: Path, books: str | None, jobs: int | None) -> Run | Study:
     made_by = read_manifest(folder).get("command")
     if made_by not in STUDIES:
         chosen: list[str | None] = [book.strip() for book in books.split(",")] if books else [None]
@@ -79,10 +73,8 @@ def _redraw(folder: Path, books: str | None, jobs: int | None) -> "Run | Study":
 
 
 def _side_by_side(
-    runs: "Sequence[Path | str | Run]", out: Path | str | None, books: str | None
-) -> "tuple[Study, Path | None]":
-    from ...reports import compare_runs, write_study
-
+    runs: Sequence[Path | str | Run], out: Path | str | None, books: str | None
+) -> tuple[Study, Path | None]:
     if books:
         raise InputError("--book chooses the tear-sheets of one run. Leave it out, or name one run.")
     folders = [Path(run).resolve() for run in runs if isinstance(run, Path | str)]

@@ -1,7 +1,7 @@
 """``clusterpick reproduce``."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -12,10 +12,14 @@ from ..console import say, show_table
 from ..keywords import with_keywords
 from ..settings import OutputSettings, WorkSettings, config_text
 from .compare import Seeds
-
-if TYPE_CHECKING:
-    from ...reports.studies.reproduce import Reproduction
-    from ..data import Data
+lazy from ...reports.pages.reproduce import headlines, reproduction_labels
+lazy from ...reports.studies.published import NETWORK, SIMULATION_END, SIMULATION_START, published_for
+lazy from ...reports.studies.reproduce import Reproduction, reproduce_paper
+lazy from ...reports.study_folder import write_study
+lazy from ...signals.clustering.cache import open_cache
+lazy from ...support.workers import on_scheduler
+lazy from ..data import Data, history_start
+lazy from ..description import describe_command, show_labels
 
 _SIGNAL: dict[str, Any] = SignalSettings.model_fields
 
@@ -49,10 +53,6 @@ def command(settings: ReproduceSettings) -> None:
 
     It trains the paper's network twice, which takes minutes on a CPU; --epochs 2 gives a quick look.
     """
-    from ...reports.pages.reproduce import headlines, reproduction_labels
-    from ..data import Data
-    from ..description import show_labels
-
     reproduction, out = _run_and_write(settings, Data(settings, {}), settings.destination("reproduce"))
     assert out is not None
     for caption, table in headlines(reproduction).items():
@@ -62,15 +62,7 @@ def command(settings: ReproduceSettings) -> None:
     say(f"{reproduction.verdict}\nOpen {out / 'index.html'}")
 
 
-def _run_and_write(settings: ReproduceSettings, data: "Data", out: Path | None) -> "tuple[Reproduction, Path | None]":
-    from ...reports.studies.published import NETWORK, SIMULATION_END, SIMULATION_START, published_for
-    from ...reports.studies.reproduce import reproduce_paper
-    from ...reports.study_folder import write_study
-    from ...signals.clustering.cache import open_cache
-    from ...support.workers import on_scheduler
-    from ..data import history_start
-    from ..description import describe_command
-
+def _run_and_write(settings: ReproduceSettings, data: Data, out: Path | None) -> tuple[Reproduction, Path | None]:
     if settings.market is not None:
         published_for(settings.market_record.name)  # refuse another market before reading its prices
     seeds = settings.seeds or (settings.seed,)

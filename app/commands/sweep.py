@@ -1,7 +1,7 @@
 """``clusterpick sweep``."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic import Field
 
@@ -11,10 +11,17 @@ from ...strategies.settings import TradingSettings
 from ..console import say, show_table
 from ..keywords import with_keywords
 from ..settings import OutputSettings, PeriodSettings, WorkSettings, config_text
-
-if TYPE_CHECKING:
-    from ...reports.studies.sweep import Sweep
-    from ..data import Data
+lazy from ...reports.pages.sweep import best_trials
+lazy from ...reports.studies.sweep import Sweep, sweep_settings
+lazy from ...reports.studies.sweep_grid import expand_grid
+lazy from ...reports.study_folder import write_study
+lazy from ...signals.books.dated import WINDOW_OPTIONS, on_books_dates, within_history
+lazy from ...signals.clustering.cache import open_cache
+lazy from ...signals.walk_forward import rebalances_of
+lazy from ...strategies.backtest import check_books
+lazy from ...support.workers import on_scheduler
+lazy from ..data import Data, history_start
+lazy from ..description import describe_command, show_labels
 
 
 class SweepSettings(DataSettings, PeriodSettings, SignalSettings, TradingSettings, WorkSettings, OutputSettings):
@@ -37,10 +44,6 @@ def sweep(settings: SweepSettings, data: "Data") -> "Sweep":
 
 def command(settings: SweepSettings) -> None:
     """Try every combination in the config file's grid table, and judge the best against luck."""
-    from ...reports.pages.sweep import best_trials
-    from ..data import Data
-    from ..description import show_labels
-
     result, out = _run_and_write(settings, Data(settings, {}), settings.destination("sweep"))
     assert out is not None
     show_table(best_trials(result, 5).drop(columns=["Largest drawdown", "Deflated Sharpe"]))
@@ -48,18 +51,7 @@ def command(settings: SweepSettings) -> None:
     say(f"{result.verdict}\n{result.past}\nOpen {out / 'index.html'}")
 
 
-def _run_and_write(settings: SweepSettings, data: "Data", out: Path | None) -> "tuple[Sweep, Path | None]":
-    from ...reports.studies.sweep import sweep_settings
-    from ...reports.studies.sweep_grid import expand_grid
-    from ...reports.study_folder import write_study
-    from ...signals.books.dated import WINDOW_OPTIONS, on_books_dates, within_history
-    from ...signals.clustering.cache import open_cache
-    from ...signals.walk_forward import rebalances_of
-    from ...strategies.backtest import check_books
-    from ...support.workers import on_scheduler
-    from ..data import history_start
-    from ..description import describe_command
-
+def _run_and_write(settings: SweepSettings, data: Data, out: Path | None) -> tuple[Sweep, Path | None]:
     grid = expand_grid(settings, settings, settings.grid)
     books = grid.trading[0].settings.books
     if "hold" not in grid.saved and (dated := on_books_dates(settings, books)) is not settings:

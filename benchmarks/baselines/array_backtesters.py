@@ -1,4 +1,10 @@
-"""One book in `bt` and in `vectorbt`: fills at the signal's close, a commission, and no other rule."""
+"""One book in `bt` and in `vectorbt`: fills at the signal's close, a commission, and no other rule.
+
+As a program, it prints the seconds of a warm vectorbt: python -m benchmarks.baselines.array_backtesters CLOSES WEIGHTS
+"""
+
+import sys
+from timeit import repeat
 
 import pandas as pd
 
@@ -35,3 +41,8 @@ def vectorbt_book(closes: pd.DataFrame, weights: pd.DataFrame) -> pd.Series:
         freq="1D",
     )
     return portfolio.returns()
+
+
+if __name__ == "__main__":
+    tables = [pd.read_parquet(path) for path in sys.argv[1:]]
+    print(min(repeat(lambda: vectorbt_book(*tables), number=1, repeat=10)))

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from os.path import commonprefix
 
 import numpy as np
 import pandas as pd
@@ -64,7 +63,7 @@ def names_agree(one: str, other: str) -> bool | None:
         return True
     spellings = [("".join(words), "".join(word[0] for word in words)) for words in (first, second)]
     (first_joined, first_initials), (second_joined, second_initials) = spellings
-    same_beginning = first_joined == second_joined or len(commonprefix([first_joined, second_joined])) >= 5  # noqa: RUF071
+    same_beginning = first_joined[:5] == second_joined[:5]
     return same_beginning or first_joined == second_initials or second_joined == first_initials
 
 
@@ -141,7 +140,7 @@ def _is_a_strangers(spells: pd.DataFrame, statuses: Mapping[str, Status], delist
             return not agrees
         return symbol in delisted and symbol not in members_today and traded_recently(status) and not status.unknown
 
-    return has_ended & np.array(list(map(is_evident, spells["symbol"], spells["name"])), bool)
+    return has_ended & np.array(list(map(is_evident, spells["symbol"], spells["name"], strict=True)), bool)
 
 
 def _without_strangers(

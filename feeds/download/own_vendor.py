@@ -30,7 +30,7 @@ def _call(vendor: Vendor, symbol: str, since: pd.Timestamp | None) -> object:
         )
     try:
         return vendor.bars(symbol, since)
-    except (DownloadError, OSError):  # an OSError is an outage, and is tried again
+    except DownloadError, OSError:  # an OSError is an outage, and is tried again
         raise
     except Exception as error:
         raise ReplyError(f"{vendor.name} raised {type(error).__name__}") from error

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from py_mini_racer import MiniRacer  # type: ignore[import-untyped]
 
 from ..quality.splits import split_within
 from .history import PRICES, Reply, total_return_factor
@@ -63,8 +64,6 @@ def _with_fund_events(bars: pd.DataFrame, factors: pd.DataFrame) -> pd.DataFrame
 
 
 def _unpacked(text: str, script: str) -> pd.DataFrame:
-    from py_mini_racer import MiniRacer  # type: ignore[import-untyped]
-
     packed = re.match(r'\s*var \w+\s*=\s*"([^"]*)"', text)
     if not packed:
         raise ValueError("not a packed history")

@@ -157,6 +157,6 @@ def _opened(path: Path) -> Iterator[tuple[pq.ParquetFile, dict[str, Any]]]:
             if state["format"] <= FORMAT_VERSION:
                 yield file, state
                 return
-        except (OSError, ValueError, LookupError, TypeError):
+        except OSError, ValueError, LookupError, TypeError:
             raise InputError(f"{path} is damaged. Delete it, and it will be downloaded again.") from None
     raise InputError(f"{path} was written by a newer clusterpick (format {state['format']}). Upgrade to read it.")

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from importlib.metadata import version
 from threading import Thread
-from typing import Any, TypeVar
+from typing import Any
+
+lazy import requests
 
 from ...support.errors import ClusterpickError
-
-Answer = TypeVar("Answer")
 
 TIMEOUT_SECONDS = 20
 DEADLINE_SECONDS = 120
@@ -57,7 +57,7 @@ def library_changed(library: str, fault: str) -> LibraryError:
     )
 
 
-def ask(request: Callable[[], Answer]) -> Answer:
+def ask[Answer](request: Callable[[], Answer]) -> Answer:
     """Make a request, backing off through an outage. Whatever goes wrong is raised as a `ReplyError`."""
     for seconds in BACK_OFF_SECONDS:
         try:
@@ -67,10 +67,10 @@ def ask(request: Callable[[], Answer]) -> Answer:
     return ask_once(request)
 
 
-def ask_once(request: Callable[[], Answer]) -> Answer:
+def ask_once[Answer](request: Callable[[], Answer]) -> Answer:
     try:
         return request()
-    except (DownloadError, ImportError):
+    except DownloadError, ImportError:
         raise
     except ValueError as error:  # before OSError, because the HTTP clients' JSON errors are both
         raise ReplyError("malformed reply") from error
@@ -80,7 +80,7 @@ def ask_once(request: Callable[[], Answer]) -> Answer:
         raise ReplyError(f"malformed reply ({type(error).__name__})") from error
 
 
-def by_deadline(request: Callable[[], Answer]) -> Answer:
+def by_deadline[Answer](request: Callable[[], Answer]) -> Answer:
     """Some of akshare's calls take no timeout, and that of `requests` does not end a reply that trickles in."""
     answer: Future[Answer] = Future()
 
@@ -99,8 +99,6 @@ def pause(seconds: float) -> None:
 
 
 def get_text(url: str, **headers: str) -> str:
-    import requests
-
     headers["User-Agent"] = "Mozilla/5.0 (compatible; clusterpick)"
     reply = by_deadline(lambda: requests.get(url, headers=headers, timeout=TIMEOUT_SECONDS))
     if reply.status_code == 404:

@@ -69,7 +69,7 @@ def _explaining_failures() -> Iterator[None]:
         raise OutageError("refused (HTTP 429)") from None
     except no_prices as error:
         raise _without_prices(str(error)) from None
-    except (outage, json.JSONDecodeError):
+    except outage, json.JSONDecodeError:
         raise OutageError("an error page in place of prices") from None
     except (LookupError, AttributeError, TypeError) as error:
         raise ReplyError(

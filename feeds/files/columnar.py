@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+lazy import pyarrow.dataset
 
 from ..limits import MAX_BARS, MAX_BYTES, MAX_COLUMNS, refuse_above
 from .table import Table
@@ -22,8 +23,6 @@ def read_parquet(source: str, name: str, content: Path | bytes) -> Table:
 
 
 def read_feather(source: str, name: str, content: Path | bytes) -> Table:
-    import pyarrow.dataset  # slow to import, and the only way to count rows without unpacking them
-
     with pa.OSFile(str(content)) if isinstance(content, Path) else pa.BufferReader(content) as file:
         fragment = pyarrow.dataset.IpcFileFormat().make_fragment(file)
         _check_shape(source, fragment.count_rows(), len(fragment.physical_schema))

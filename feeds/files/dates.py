@@ -182,5 +182,5 @@ def _day(year: str, month: str, day: str) -> int:
         full_year = {4: int(year), 2: int(year) + (2000 if int(year) < 60 else 1900)}[len(year)]
         number = _MONTHS.index(month[:3]) + 1 if month.isalpha() else int(month)
         return (date(full_year, number, int(day)) - _EPOCH).days if len(day) <= 2 else _NO_DAY
-    except (KeyError, OverflowError, ValueError):
+    except KeyError, OverflowError, ValueError:
         return _NO_DAY

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Collection, Mapping
 from itertools import compress
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +15,6 @@ from ...support.arrays import Floats
 from ...support.errors import InputError
 from ..reading_settings import DecimalMark
 
-Key = TypeVar("Key")
 Where = Callable[[int], str]
 
 BLANKS = frozenset(
@@ -98,7 +97,7 @@ def read_flags(column: pa.ChunkedArray, where: Where, *, status: bool = False) -
     return flags
 
 
-def read_numbers(
+def read_numbers[Key](
     columns: Mapping[Key, pa.ChunkedArray],
     where: Where,
     *,
@@ -183,7 +182,7 @@ def _first_misfit(text: pa.ChunkedArray, mark: DecimalMark) -> int:
     return int(pc.index(pc.match_substring_regex(text, _SPELLINGS[mark]), False).as_py())
 
 
-def _decimal_mark(
+def _decimal_mark[Key](
     cleaned: Mapping[Key, pa.ChunkedArray],
     original: Mapping[Key, pa.ChunkedArray],
     where: Where,

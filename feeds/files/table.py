@@ -65,7 +65,7 @@ class Table:
         """A column's label as the file has it."""
         return (self.written_labels or self.labels)[column]
 
-    def take(self, rows: NDArray[np.intp]) -> "Table":
+    def take(self, rows: NDArray[np.intp]) -> Table:
         """Some rows, which messages still number as the file does."""
         kept = rows if self.kept_rows is None else self.kept_rows[rows]
         return replace(self, columns=[column.take(rows) for column in self.columns], kept_rows=kept)
@@ -200,7 +200,7 @@ def _from_pandas(values: pd.Series | pd.Index) -> pa.ChunkedArray:
     if not isinstance(values.dtype, pd.PeriodDtype):
         try:
             column = pa.array(values, from_pandas=True)
-        except (pa.ArrowException, TypeError):  # mixed kinds of value
+        except pa.ArrowException, TypeError:  # mixed kinds of value
             return _text_column(values)
         return column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])
     return _text_column(values)

@@ -1,7 +1,7 @@
 """The options that choose a market, and the choice that is made when they are left out."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
@@ -10,9 +10,8 @@ from ...support.options import Options
 from ..symbols import normalise_symbol
 from .built_in import CSI300, MARKETS, OTHER, find_market, shortest_form
 from .record import Market
-
-if TYPE_CHECKING:
-    from ..panel import Panel
+lazy from ..calendar import calendar_code
+lazy from ..panel import Panel
 
 
 def _known_market(market: Any) -> Market | str | None:
@@ -36,8 +35,6 @@ class MarketSettings(Options):
     def _known_calendar(cls, code: str | None) -> str | None:
         if code is None:
             return None
-        from ..calendar import calendar_code
-
         return calendar_code(code)
 
     @model_validator(mode="after")
@@ -60,7 +57,7 @@ class MarketSettings(Options):
         """`market_record`, or None where the prices are to decide."""
         return None if self.market is None else self.market_record
 
-    def for_prices(self, prices: "Panel | Iterable[str]") -> Self:
+    def for_prices(self, prices: Panel | Iterable[str]) -> Self:
         """These settings with the market filled in for a `Panel`, or for some symbols.
 
         A market that was chosen stands. Otherwise it is the one that the panel was loaded as, or else csi300 if most

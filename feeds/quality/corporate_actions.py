@@ -47,7 +47,7 @@ class CorporateActions:
         if not len(found):
             return []
         columns = (self.row, self.stock, self.ratio, self.dividend)
-        return list(map(CorporateAction, *(column[begin:][found].tolist() for column in columns)))
+        return list(map(CorporateAction, *(column[begin:][found].tolist() for column in columns), strict=True))
 
     def on(self, row: int) -> tuple[Floats, Floats]:
         """Every stock's ratio and dividend on one session."""

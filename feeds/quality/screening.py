@@ -68,7 +68,7 @@ class Screened:
     adjusted: Floats  # the last good total-return price; NaN before the first
     revaluations: list[Revaluation]  # in order of session
 
-    def first(self, sessions: int) -> "Screened":
+    def first(self, sessions: int) -> Screened:
         """The same for so many of the first sessions."""
         revaluations = [each for each in self.revaluations if each.row < sessions]
         flags = (self.traded[:sessions], self.dealt[:sessions], self.unconfirmed[:sessions])

@@ -1,9 +1,10 @@
 """A whole fit of the default model."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
+lazy from scipy.sparse import csr_array
 
 from ...support.arrays import Integers
 from ...support.errors import InputError
@@ -15,9 +16,6 @@ from .partition import cluster_sums, improve, merge_greedily
 from .peers import peer_baskets
 from .pretraining import pretrain
 from .scaling import Scaling
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 MAX_SERIES = 20_000  # memory grows with the square
 _NEIGHBOURS = 8  # a series may move to the cluster of one of this many
@@ -76,9 +74,10 @@ class AlignedClustering:
     def transform(self, table: np.ndarray) -> np.ndarray:
         return self.network_.embed(self.scaling_.apply(table.astype(np.float32))).astype(np.float64)
 
-    def peer_weights(self) -> "csr_array":
+    def peer_weights(self) -> csr_array:
         baskets = peer_baskets(self._products, self._changes, self.scaling_.market[0])
-        return baskets[self._places][:, self._places]
+        in_given_order: csr_array = baskets[self._places][:, self._places]
+        return in_given_order
 
     def _cluster(self) -> None:
         """Starting centres, the KL stage and final centres, on one of each set of equal embeddings."""

@@ -1,14 +1,10 @@
 """The default model's baskets: those that would track each series best if the embeddings were its correlations."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
+lazy from scipy.sparse import csr_array
 
 from ...support.arrays import Floats, Integers
 from ..tracking import covariances, day_weights, recent_moves, solve_baskets, with_penalty
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 _CANDIDATES = 60
 _STEPS = 25
@@ -16,7 +12,7 @@ _RIDGE = 1.2  # an unrelated peer's squared weight pays this times its variance;
 _BETA_SHARE = 0.5  # of the variance that a gap in betas would bring; the rest is taken for noise
 
 
-def peer_baskets(products: np.ndarray, changes: np.ndarray, market: np.ndarray) -> "csr_array":
+def peer_baskets(products: np.ndarray, changes: np.ndarray, market: np.ndarray) -> csr_array:
     """(series, series), from the embeddings' inner `products`, the series' own `changes` and the market's.
 
     The embeddings hold neither a series' volatility nor its beta, so both are put back from its recent changes.

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from plotly.graph_objects import Figure
 
 from ...support.arrays import Floats
 from .kit import plain, render
@@ -38,8 +39,6 @@ class Chart:
 
     def to_figure(self) -> Any:
         """The same chart as a `plotly.graph_objects.Figure`, for a notebook."""
-        from plotly.graph_objects import Figure
-
         shared = {} if self.x is None else {"x": self.x}
         margin = self.layout["margin"] | {"t": 60}
         layout = self.layout | {"title": {"text": chart_text(self.title)}, "margin": margin, "template": "none"}

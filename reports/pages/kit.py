@@ -95,7 +95,7 @@ def table(
         distance = np.nan_to_num(rows.loc[:, numeric].to_numpy(float) - shade, posinf=0, neginf=0)
         tints[:, numeric] = distance / (np.abs(distance).max(initial=0) or 1)
     body = [
-        (plain(label), label in strong, zip(map(call, shown, cells), numeric, tint, strict=True))
+        (plain(label), label in strong, zip(map(call, shown, cells, strict=True), numeric, tint, strict=True))
         for (label, *cells), tint in zip(rows.itertuples(name=None), tints, strict=True)
     ]
     head = zip(map(plain, rows.columns), numeric, strict=True)

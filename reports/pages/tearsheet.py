@@ -16,6 +16,7 @@ from .curves import cash_returns
 from .heading import run_subtitle
 from .kit import render
 from .sheets.metrics import less_cash, metrics_table
+lazy from .sheets.insides import quantstats_sheet, quantstats_statistics
 
 _FILE_NAME = re.compile(r"[a-z0-9_][a-z0-9_.\-]{0,79}")
 _ROLLING = ("rolling_beta", "rolling_volatility", "rolling_sharpe", "rolling_sortino")
@@ -68,8 +69,6 @@ def sheet_path(book: str) -> str:
 
 def draw_sheet(sheet: Sheet) -> str:
     """The page. quantstats draws its figures and tables, and never sees a user's text, which it would not escape."""
-    from .sheets.insides import quantstats_sheet, quantstats_statistics
-
     returns, year = sheet.returns.rename("Strategy"), sheet.sessions_per_year
     cash = pd.Series(0.0, returns.index) if sheet.cash is None else sheet.cash
     benchmark = cash.rename("Cash") if sheet.index is None else sheet.index.rename("Equal weight")
@@ -97,8 +96,6 @@ def sheet_workers_starting(sheets: int, jobs: int | None) -> Iterator[None]:
 
 
 def _load_libraries(_: int) -> None:
-    from .sheets.insides import quantstats_statistics
-
     with quantstats_statistics():
         pass
 

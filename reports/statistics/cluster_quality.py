@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+lazy from sklearn import metrics
 
 from ...support.arrays import Integers
 
@@ -10,8 +11,6 @@ INDICATORS = ("sc", "ch", "db")
 
 def separation(points: np.ndarray, labels: Integers) -> dict[str, float]:
     """Silhouette (Eqs. 14-15), Calinski-Harabasz (Eqs. 16-18) and Davies-Bouldin (Eq. 19), by Euclidean distance."""
-    from sklearn import metrics  # it takes a second to load, and most commands never need it
-
     if not 1 < len(np.unique(labels)) < len(labels):
         return dict.fromkeys(INDICATORS, np.nan)
     flat = points.reshape(len(points), -1)
@@ -35,8 +34,6 @@ def sector_agreement(labels: pd.Series, sectors: pd.Series | None) -> dict[str, 
 
     Both are by symbol, and leave out the stocks that have no sector.
     """
-    from sklearn import metrics
-
     known = pd.Series() if sectors is None else sectors[labels.index][lambda names: names != ""]
     if known.nunique() < 2:
         return {"sector_ami": np.nan, "same_sector": np.nan}
@@ -49,7 +46,5 @@ def sector_agreement(labels: pd.Series, sectors: pd.Series | None) -> dict[str, 
 
 def stability(first: pd.Series, second: pd.Series) -> float:
     """The adjusted Rand index of two clusterings, on the symbols that they share."""
-    from sklearn import metrics
-
     first, second = first.align(second, join="inner")
     return float(metrics.adjusted_rand_score(first, second)) if len(first) > 1 else np.nan

@@ -55,7 +55,7 @@ def quantile_numbers(values: Floats, parts: int) -> Integers:
 
 def sums_by(group: Integers, values: Floats | None, groups: int = 1) -> Floats:
     """(rows, groups): each row's sum of `values` over each group, or without them its size. -1 is in no group."""
-    width = max(group.max(initial=0) + 1, groups) + 1
+    width = max(int(group.max(initial=0)) + 1, groups) + 1
     cells = group + (1 + width * np.arange(len(group)))[:, None]
     sums = np.bincount(cells.ravel(), None if values is None else values.ravel(), len(group) * width)
     return np.asarray(sums.reshape(len(group), width)[:, 1:], np.float64)

@@ -25,6 +25,7 @@ from ..statistics.cluster_quality import INDICATORS, cluster_sizes, sector_agree
 from ..statistics.coherence import coherence, variance_explained
 from .comparison import BASELINE, FEWEST_SCORED_SESSIONS, SCORED_SESSIONS, Comparison
 from .hedges import effective_peers, rank_hedges, rival_baskets
+lazy from ...models.elbow import find_elbow
 
 SPACES: dict[str, Callable[[Floats], Floats]] = {
     "ratios": standard_ratios,
@@ -103,7 +104,7 @@ def compare_models(
     return Comparison(
         summary=_summarise(fits, by_window, [name for name, model in named.items() if model.estimator is None]),
         fits=fits,
-        windows=pd.DataFrame(map(_describe, universes, counts)).join(by_window, on="as_of"),
+        windows=pd.DataFrame(map(_describe, universes, counts, strict=True)).join(by_window, on="as_of"),
         sizes=_size_shares(clusters),
         clusters=clusters,
         hedges=rank_hedges(hedges_by_window),
@@ -126,8 +127,6 @@ def eligible_universe(panel: Panel, settings: SignalSettings, rebalance: Rebalan
 
 def _cluster_count(universe: Universe, settings: SignalSettings, space: str) -> int:
     if settings.clusters == "elbow":  # once, in the common space: each model's own knee would make K unequal
-        from ...models.elbow import find_elbow
-
         return find_elbow(SPACES[space](universe.training_closes()), settings.seed).knee
     return settings.clusters or default_cluster_count(len(universe.columns))
 

@@ -9,13 +9,12 @@ from ...signals.clustering.inputs import rebased_prices
 from ...signals.universe import Universe
 from .compare import SPACES
 from .published import SIMULATION_END, TRAINING_START, Published
+lazy from ...models.elbow import find_elbow
 
 _PRICE_LINES, _CLUSTER_CHARTS, _CLUSTER_LINES = 5, 4, 9
 
 
 def elbow_curve(universe: Universe, inputs: str, seed: int) -> pd.DataFrame:
-    from ...models.elbow import find_elbow  # it loads scikit-learn, which the other studies do without
-
     elbow = find_elbow(SPACES[inputs](universe.training_closes()), seed)
     return pd.DataFrame({"clusters": elbow.clusters, "sse": elbow.sse, "chosen": elbow.clusters == elbow.knee})
 

@@ -31,6 +31,7 @@ from ..statistics.verdict import sweep_verdict
 from ..tables import SweepTables, best_first, trial_name
 from .measure import is_users_score, measure, score_labels, worth_labels
 from .sweep_grid import Grid
+lazy from ..pages.sweep import draw_sweep_headline
 
 _BATCHES_PER_WORKER = 4  # each batch carries the prices
 _BASKETS_WORTH_WORKERS = 5_000
@@ -44,8 +45,6 @@ class Sweep(SweepTables):
         return with_labels(self.labels, self.verdict)
 
     def _repr_html_(self) -> str:
-        from ..pages.sweep import draw_sweep_headline
-
         return draw_sweep_headline(self)
 
 

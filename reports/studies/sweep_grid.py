@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import product
 from math import prod
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -29,11 +29,9 @@ _TRADING_AXES = (
     *Rules.model_fields,
 )
 
-Settings = TypeVar("Settings", bound=Options)
-
 
 @dataclass(frozen=True, eq=False)
-class Variant(Generic[Settings]):
+class Variant[Settings: Options]:
     settings: Settings
     labels: Mapping[str, str]
     """By axis of the grid, what the tables call its value."""
@@ -127,7 +125,7 @@ def _scores(tried: Any) -> list[Any]:
     return scores
 
 
-def _variants(settings: Settings, axes: Mapping[str, list[Any]]) -> list[Variant[Settings]]:
+def _variants[Settings: Options](settings: Settings, axes: Mapping[str, list[Any]]) -> list[Variant[Settings]]:
     """Values that mean the same, such as ``1y`` and ``12m``, are tried once."""
     distinct: dict[str, list[Any]] = {name: [] for name in axes}
     names: dict[str, list[str]] = {name: [] for name in axes}
@@ -149,7 +147,7 @@ def _variants(settings: Settings, axes: Mapping[str, list[Any]]) -> list[Variant
     ]
 
 
-def _changed(settings: Settings, changes: dict[str, Any]) -> Settings:
+def _changed[Settings: Options](settings: Settings, changes: dict[str, Any]) -> Settings:
     """A checked copy. Rules from the grid are laid over those outside it."""
     values = dict(settings)
     rules = dict(changes.pop("rules", None) or {})

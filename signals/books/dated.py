@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Iterable, Sequence
 from datetime import date
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -15,15 +14,13 @@ from ..settings import SignalSettings
 from ..spans import NO_TIME
 from .book import Book
 
-Settings = TypeVar("Settings", bound=SignalSettings)
-
 _QUARTER = 63  # sessions; fewer say too little about who moves with whom
 WINDOW_OPTIONS = {"train", "observe", "gap", "skip"}
 
 log = logging.getLogger(__name__)
 
 
-def on_books_dates(settings: Settings, books: Iterable[object]) -> Settings:
+def on_books_dates[Settings: SignalSettings](settings: Settings, books: Iterable[object]) -> Settings:
     """`settings` that rebalance on the dates of ready weights, unless they were given a schedule of their own."""
     dates = {day.date() for book in books if isinstance(book, Book) and book.dates is not None for day in book.dates}
     if not dates or settings.rebalance_on or "hold" in settings.model_fields_set:
@@ -32,7 +29,7 @@ def on_books_dates(settings: Settings, books: Iterable[object]) -> Settings:
     return settings.model_copy(update={"rebalance_on": tuple(sorted(dates)), "refit": settings.refit or "1m"})
 
 
-def within_history(
+def within_history[Settings: SignalSettings](
     settings: Settings, books: Sequence[object], sessions: pd.DatetimeIndex, start: date | None
 ) -> Settings:
     """`settings` with windows so short that ready weights need not wait for them, if there is no other book."""
@@ -50,7 +47,7 @@ def within_history(
     return settings
 
 
-def without_history(settings: Settings, books: Sequence[object]) -> Settings:
+def without_history[Settings: SignalSettings](settings: Settings, books: Sequence[object]) -> Settings:
     """`settings` with the shortest windows, if ready weights are the only books and no report needs clusters."""
     is_free = _free_windows(settings, books) and "model" not in settings.model_fields_set
     return _with_windows_of(settings, 0) if is_free else settings
@@ -77,7 +74,7 @@ def _free_windows(settings: SignalSettings, books: Sequence[object]) -> bool:
     return all_ready and not settings.model_fields_set & WINDOW_OPTIONS
 
 
-def _with_windows_of(settings: Settings, sessions: int) -> Settings:
+def _with_windows_of[Settings: SignalSettings](settings: Settings, sessions: int) -> Settings:
     sessions = max(sessions, MIN_TRAINING_SESSIONS)
     changes = {"train": f"{sessions}d", "observe": f"{min(sessions, _QUARTER)}d", "gap": NO_TIME}
     if sessions < _QUARTER and "model" not in settings.model_fields_set:

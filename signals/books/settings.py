@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, fi
 from ...support.errors import InputError
 from ...support.options import CommaSeparated, Options
 from ..settings import FROM_PYTHON, Direction
+lazy from .own import own_book
 
 BOOK_NAMES = ("buy", "sell", "long_short", "tilt", "neutral")
 DEFAULT_TOP = "10%"
@@ -41,8 +42,6 @@ def _check_books(given: Any) -> tuple[Any, ...]:
 
 def _check_book(book: object, name: str | None) -> object:
     if not isinstance(book, str):
-        from .own import own_book
-
         return own_book(book, name)
     if name not in (None, book):
         raise ValueError(f"the built-in book {book} keeps its name, so write {book!r}: {book!r}")

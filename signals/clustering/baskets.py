@@ -3,26 +3,23 @@
 SciPy is imported only when baskets are asked for, since most runs do without them.
 """
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from scipy.sparse import csr_array
 
 from ...support.arrays import Integers
 from ...support.errors import InputError
 from ..universe import Universe
 from .inputs import price_ratios
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+lazy from ...models.tracking import tracking_baskets
 
 MAX_WEIGHTS = 30_000_000  # in one date's baskets, at 12 bytes each
 
 
-def cluster_baskets(labels: Integers) -> "csr_array":
+def cluster_baskets(labels: Integers) -> csr_array:
     """A stock's basket is the rest of its cluster in equal weights. A stock alone gets all the others."""
-    from scipy.sparse import csr_array
-
     stocks = np.arange(len(labels))
     sizes = np.bincount(labels)
     alone = sizes[labels] == 1
@@ -36,16 +33,12 @@ def cluster_baskets(labels: Integers) -> "csr_array":
     return _normalised(membership @ membership.T + everyone)
 
 
-def carry_baskets(universe: Universe, known_symbols: pd.Index, known_baskets: "csr_array") -> "csr_array":
+def carry_baskets(universe: Universe, known_symbols: pd.Index, known_baskets: csr_array) -> csr_array:
     """The baskets of the last refit, for the stocks of a later `universe`.
 
     The weight of a peer that is no longer eligible goes to the others. A stock that is new, or has lost over half of
     its basket, gets its plain tracking basket on the universe's training window.
     """
-    from scipy.sparse import csr_array
-
-    from ...models.tracking import tracking_baskets
-
     stocks, then = len(universe.symbols), known_symbols.get_indexer(universe.symbols)
     stayed = np.flatnonzero(then >= 0)
     pick = csr_array((np.ones(len(stayed)), (stayed, then[stayed])), shape=(stocks, len(known_symbols)))
@@ -57,10 +50,8 @@ def carry_baskets(universe: Universe, known_symbols: pd.Index, known_baskets: "c
     return _normalised(carried)
 
 
-def checked_baskets(weights: Any, stocks: int, model: str) -> "csr_array":
+def checked_baskets(weights: Any, stocks: int, model: str) -> csr_array:
     """An estimator's `peer_weights`, dense or sparse, as baskets."""
-    from scipy.sparse import csr_array
-
     baskets = csr_array(weights, dtype=np.float64)
     if baskets.shape == (stocks, stocks) and np.isfinite(baskets.data).all() and (baskets.data >= 0).all():
         baskets = _normalised(baskets)
@@ -71,10 +62,8 @@ def checked_baskets(weights: Any, stocks: int, model: str) -> "csr_array":
     )
 
 
-def _normalised(weights: Any) -> "csr_array":
+def _normalised(weights: Any) -> csr_array:
     """`weights` without their diagonal and zeros, and with each row scaled to add up to 1."""
-    from scipy.sparse import csr_array
-
     pairs = weights.tocoo()
     kept = (pairs.row != pairs.col) & (pairs.data > 0)
     rows, peers, values = pairs.row[kept], pairs.col[kept], pairs.data[kept]

@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 from platformdirs import user_cache_path
+lazy from scipy.sparse import csr_array
 
 from ...support.files import atomic_path
 from .fitting import Extras, Fit
@@ -92,8 +93,6 @@ def _read(path: Path, extras: Extras) -> Fit:
         saved = {name: archive[name] for name in archive["names"].tolist() if name not in unwanted}
     labels, baskets = saved["labels"], None
     if "weights" in saved:
-        from scipy.sparse import csr_array
-
         baskets = csr_array((saved["weights"], saved["peers"], saved["starts"]), shape=(len(labels), len(labels)))
     cautions = tuple(saved["cautions"].tolist())
     optional = {name: saved.get(name) for name in ("embedding", "elbow", "centrality")}

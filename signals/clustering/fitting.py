@@ -3,22 +3,21 @@
 import time
 import warnings
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from joblib import cpu_count
 
 from ...feeds.panel import Panel
 from ...models.aligned.partition import cluster_sums
 from ...models.hardware import limited_threads, resolve_device, resolve_precision
-from ...support.arrays import Floats, Integers
+from ...support.arrays import Floats, Integers, Sparse
 from ...support.errors import InputError
 from .baskets import checked_baskets
 from .inputs import model_inputs, residual_returns, window_closes
 from .settings import ModelSettings
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+lazy from ...models.elbow import find_elbow
 
 CLUSTERS_PER_STOCK = 0.31  # the paper's 150 clusters of 478 stocks
 
@@ -30,7 +29,7 @@ class Fit:
     embedding: np.ndarray | None = None  # the model's own space, if it has one
     elbow: np.ndarray | None = None  # rows of clusters, SSE (Eq. 13) and 1 for the knee
     cautions: tuple[str, ...] = ()  # what the model warned of, such as clusters that lost all their members
-    baskets: "csr_array | None" = None  # (stocks, stocks); each row holds a stock's weights on its peers
+    baskets: Sparse | None = None  # (stocks, stocks); each row holds a stock's weights on its peers
     centrality: Floats | None = None  # each stock's mean correlation with the other members of its cluster
 
 
@@ -99,16 +98,12 @@ def renumber(labels: np.ndarray) -> Integers:
 
 
 def _cores() -> int:
-    from joblib import cpu_count
-
     return int(cpu_count())
 
 
 def _cluster_count(inputs: np.ndarray, settings: ModelSettings, threads: int) -> tuple[int | None, np.ndarray | None]:
     """K, or None to leave it to the clusterer, and the elbow's curve if that chose it."""
     if settings.clusters == "elbow":
-        from ...models.elbow import find_elbow
-
         with limited_threads(threads):
             elbow = find_elbow(inputs, settings.seed)
         return elbow.knee, np.column_stack([elbow.clusters, elbow.sse, np.equal(elbow.clusters, elbow.knee)])

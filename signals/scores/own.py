@@ -6,16 +6,14 @@ from ..dated_table import DatedTable
 from .function import FunctionScore
 from .score import Score
 
-_COPIES_ON_WRITE = int(pd.__version__.split(".")[0]) >= 3
-
 
 def own_score(given: object) -> Score | DatedTable:
     if isinstance(given, Score | DatedTable):
         return given
     if isinstance(given, pd.DataFrame | pd.Series):
         name = given.name if isinstance(given, pd.Series) else None
-        # A copy, so that what the user does to the table afterwards does not change a run.
-        return DatedTable(given.copy(deep=not _COPIES_ON_WRITE), name if isinstance(name, str) and name else "table")
+        # pandas copies on write, so what the user does to the table afterwards does not change a run.
+        return DatedTable(given.copy(deep=False), name if isinstance(name, str) and name else "table")
     if callable(given) and not isinstance(given, type):
         return FunctionScore(given)
     raise ValueError("give a name, a file, a DataFrame, a Series by date and symbol, or a function")

@@ -34,7 +34,7 @@ class Balances:
     margin_called: bool = False
 
     @staticmethod
-    def of_cash(cash: float, stocks: int) -> "Balances":
+    def of_cash(cash: float, stocks: int) -> Balances:
         return Balances(cash, np.zeros(stocks), np.zeros(stocks), np.zeros(stocks, bool))
 
 

@@ -70,11 +70,11 @@ class Fills:
     slippage: float = 0.0
 
     @staticmethod
-    def in_full(stocks: Integers, held: Floats, shares: Floats, price: Floats, fees: Floats) -> "Fills":
+    def in_full(stocks: Integers, held: Floats, shares: Floats, price: Floats, fees: Floats) -> Fills:
         return Fills(stocks, held, shares, shares, price, fees, np.full(len(stocks), Reason.FILLED))
 
     @staticmethod
-    def for_no_trading(stocks: Integers, held: Floats, ordered: Floats, price: Floats) -> "Fills":
+    def for_no_trading(stocks: Integers, held: Floats, ordered: Floats, price: Floats) -> Fills:
         nothing = np.zeros(len(stocks))
         return Fills(stocks, held, ordered, nothing, price, nothing, np.full(len(stocks), Reason.NO_TRADING))
 

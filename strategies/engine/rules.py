@@ -41,7 +41,7 @@ class BoardLimits:
     free_from: date = date.min
 
     @staticmethod
-    def of(board: Board) -> "BoardLimits":
+    def of(board: Board) -> BoardLimits:
         st_limit = board.limit if board.st_limit is None else board.st_limit
         return BoardLimits(Dated(board.limit), Dated(st_limit), board.free_sessions, board.free_from)
 
@@ -56,7 +56,7 @@ class Lots:
     least: Floats
     step: Floats
 
-    def __getitem__(self, stocks: Integers | Flags) -> "Lots":
+    def __getitem__(self, stocks: Integers | Flags) -> Lots:
         return Lots(self.least[stocks], self.step[stocks])
 
     def floor(self, size: Floats) -> Floats:
@@ -93,7 +93,7 @@ class MarketRules:
     frictionless: bool = False
 
     @staticmethod
-    def of(settings: TradingSettings) -> "MarketRules":
+    def of(settings: TradingSettings) -> MarketRules:
         """The market's rules with the user's changes."""
         changes: dict[str, Any] = settings.rules.model_dump(exclude_none=True)
         rules = settings.market_record.rules

@@ -28,7 +28,7 @@ class Stretch:
     actions: list[Action]
 
     @staticmethod
-    def of(tape: Tape, first: int, held: Integers, shares: Floats, cash: Floats, actions: list[Action]) -> "Stretch":
+    def of(tape: Tape, first: int, held: Integers, shares: Floats, cash: Floats, actions: list[Action]) -> Stretch:
         """Value `shares` at the last prices."""
         long, short = long_and_short(shares * tape.price[first : first + len(cash)].take(held, 1))
         return Stretch(first, held, shares, cash, long, short, np.zeros(len(cash)), actions)
@@ -58,7 +58,7 @@ class Stretch:
         self.cash = growth * (inflows / growth).cumsum()
         self._note("interest", tape.days[later], self.cash[:-1] * returns[later])
 
-    def until(self, tape: Tape, last: int) -> "Stretch":
+    def until(self, tape: Tape, last: int) -> Stretch:
         kept, last_day = slice(last + 1 - self.first), tape.days.item(last)
         arrays = (self.shares, self.cash, self.long, self.short, self.costs)
         shares, cash, long, short, costs = (values[kept] for values in arrays)

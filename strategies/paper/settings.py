@@ -2,7 +2,7 @@
 
 import re
 from datetime import date
-from typing import TYPE_CHECKING, Annotated, ClassVar, Self
+from typing import Annotated, ClassVar, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -11,9 +11,9 @@ from ...signals.settings import FROM_PYTHON, SignalSettings
 from ...support.errors import InputError
 from ...support.options import CommaSeparated
 from ..settings import TradingSettings
-
-if TYPE_CHECKING:
-    from ...signals.books.book import Book
+lazy from ...signals.books.book import Book
+lazy from ...signals.books.catalogue import make_books
+lazy from ...signals.books.dated import on_books_dates
 
 ALPACA_PAPER = "https://paper-api.alpaca.markets"
 _LOOPBACK = r"https?://(localhost|127\.0\.0\.1|\[::1\])(:[0-9]{1,5})?"
@@ -40,9 +40,7 @@ class AccountSettings(SignalSettings, TradingSettings):
         return self.for_score(self.ranks_returns)
 
     @property
-    def book(self) -> "Book":
-        from ...signals.books.catalogue import make_books  # it loads pandas, which --help must not
-
+    def book(self) -> Book:
         return make_books(self.trading)[0]
 
     @property
@@ -64,8 +62,6 @@ class AccountSettings(SignalSettings, TradingSettings):
 
     @model_validator(mode="after")
     def _check_account(self) -> Self:
-        from ...signals.books.dated import on_books_dates
-
         if any(len(values or ()) > 1 for values in (self.books, self.thresholds, self.top)):
             raise InputError(
                 "An account trades one book at one threshold or top. Choose them: --books buy --thresholds 0.06."

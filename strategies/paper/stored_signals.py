@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from scipy.sparse import csr_array
 
 from ...signals.books.allocator import Allocator
 from ...signals.books.book import Holdings
@@ -107,7 +108,5 @@ def read_targets(account: PaperAccount, signals: Sequence[Signal]) -> list[Targe
 
 
 def _baskets(peers: pd.DataFrame, symbols: pd.Index) -> Any:
-    from scipy.sparse import csr_array
-
     positions = symbols.get_indexer(pd.Index(peers["symbol"])), symbols.get_indexer(pd.Index(peers["peer"]))
     return csr_array((peers["weight"].to_numpy(float), positions), shape=(len(symbols), len(symbols)))

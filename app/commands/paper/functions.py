@@ -7,22 +7,33 @@ that was opened with a `broker`, `score` or `books` object of your own needs tha
 
 import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
+
+lazy import pandas as pd
 
 from ....feeds.settings import DataSettings
 from ....support.errors import InputError
 from ...keywords import shows_keywords
 from ...unused import check_all_used
 from .settings import APPLY_AT_ONCE, DayOptions, PaperSettings, check_settings, merged, stored_form
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from ....strategies.paper.brokers.base import PaperBroker
-    from ....strategies.paper.evening import PaperDay
-    from ....strategies.paper.fills import RecordedFills
-    from ....strategies.paper.statements import Reconciliation
-    from ....strategies.paper.status import PaperStatus
+lazy from ....feeds.files.records import read_fills, read_positions
+lazy from ....feeds.symbols import normalise_symbol
+lazy from ....reports.labels import make_labels
+lazy from ....signals.clustering.cache import open_cache
+lazy from ....strategies.paper.brokers.base import PaperBroker
+lazy from ....strategies.paper.brokers.catalogue import find_broker
+lazy from ....strategies.paper.changes import change_options, close_account, deposit, withdraw
+lazy from ....strategies.paper.database import create_database
+lazy from ....strategies.paper.evening import PaperDay
+lazy from ....strategies.paper.fills import Mode, RecordedFills, record_fills
+lazy from ....strategies.paper.renames import rename
+lazy from ....strategies.paper.run import Sources, run_account
+lazy from ....strategies.paper.statements import Reconciliation, reconcile
+lazy from ....strategies.paper.status import PaperStatus, read_status
+lazy from ....support.workers import on_scheduler
+lazy from ...data import Data
+lazy from .opening import opened
+lazy from .report import write_report
 
 # Any call may bring data of its own, and the Python objects that an account cannot store.
 _NOT_FOR_ONE_CALL = PaperSettings.model_fields.keys() - {*DataSettings.model_fields, "score", "books", "broker"}
@@ -41,11 +52,7 @@ def paper_init(folder: Path | str, **options: Any) -> PaperSettings:
     return open_new_account(Path(folder), settings, broker)
 
 
-def open_new_account(folder: Path, settings: PaperSettings, given_broker: "PaperBroker | None" = None) -> PaperSettings:
-    from ....strategies.paper.brokers.catalogue import find_broker
-    from ....strategies.paper.database import create_database
-    from ...data import Data
-
+def open_new_account(folder: Path, settings: PaperSettings, given_broker: PaperBroker | None = None) -> PaperSettings:
     broker = find_broker(settings.broker, given_broker)
     check_settings(settings, broker, dict(settings))
     if settings.prices is not None:
@@ -75,12 +82,6 @@ def paper_run(
     accept_gaps : Go on although over a third of the stocks have no price today.
     accept_positions : Take Alpaca's positions as right where they differ from the account's.
     """
-    from ....reports.labels import make_labels
-    from ....signals.clustering.cache import open_cache
-    from ....strategies.paper.run import Sources, run_account
-    from ....support.workers import on_scheduler
-    from .opening import opened
-
     day = DayOptions(as_of=as_of).as_of  # type: ignore[arg-type]
     with opened(folder, data, copy=dry_run) as it, on_scheduler(it.settings.scheduler):
         if accept_positions and it.broker.takes_statements:
@@ -102,14 +103,9 @@ def paper_status(folder: Path | str, out: Path | str | None = None, **data: Any)
 
     With `out`, also write a run folder that opens on the account. Only that reads prices.
     """
-    from ....strategies.paper.status import read_status
-    from .opening import opened
-
     with opened(folder, data, copy=True) as it:
         status = read_status(it.account, it.broker)
         if out is not None:
-            from .report import write_report
-
             return write_report(it, status, Path(out).expanduser())
         return status
 
@@ -134,12 +130,6 @@ def paper_fills(
     replace : The rows take the place of all fills of the same stocks on the same days. 0 shares removes them.
     add : The rows are further fills, even if the file looks like an edited copy of an earlier one.
     """
-    import pandas as pd
-
-    from ....feeds.files.records import read_fills
-    from ....strategies.paper.fills import Mode, record_fills
-    from .opening import opened
-
     if replace and add:
         raise InputError("--replace corrects fills, and --add adds to them. Give one of the two.")
     mode: Mode = "replace" if replace else "add" if add else None
@@ -177,10 +167,6 @@ def paper_reconcile(
     difference : Whether the change in the account's value is `profit`, or a `transfer` that the returns leave out.
         By default it is profit up to 5% of the account.
     """
-    from ....feeds.files.records import read_positions
-    from ....strategies.paper.statements import reconcile
-    from .opening import opened
-
     if difference not in (None, "profit", "transfer"):
         raise InputError(f"--difference cannot be {difference!r}: choose profit or transfer.")
     reading = _take_reading_options(data)
@@ -189,23 +175,15 @@ def paper_reconcile(
         return reconcile(it.account, it.broker, rows, _money(cash), it.prices, difference)
 
 
-def paper_deposit(folder: Path | str, amount: float, *, broker: "PaperBroker | None" = None) -> "PaperStatus":
+def paper_deposit(folder: Path | str, amount: float, *, broker: PaperBroker | None = None) -> PaperStatus:
     """Add cash at the last marked close. It is no gain, and the next rebalance invests it. Returns the new status."""
-    from ....strategies.paper.changes import deposit
-    from ....strategies.paper.status import read_status
-    from .opening import opened
-
     with opened(folder, {"broker": broker}) as it:
         deposit(it.account, it.broker, _money(amount))
         return read_status(it.account, it.broker)
 
 
-def paper_withdraw(folder: Path | str, amount: float, *, broker: "PaperBroker | None" = None) -> "PaperStatus":
+def paper_withdraw(folder: Path | str, amount: float, *, broker: PaperBroker | None = None) -> PaperStatus:
     """Take out free cash at the last marked close. It is no loss. Returns the new status."""
-    from ....strategies.paper.changes import withdraw
-    from ....strategies.paper.status import read_status
-    from .opening import opened
-
     with opened(folder, {"broker": broker}) as it:
         withdraw(it.account, it.broker, _money(amount))
         return read_status(it.account, it.broker)
@@ -217,11 +195,6 @@ def paper_set(folder: Path | str, **options: Any) -> "PaperStatus":
 
     Options that say where the prices come from apply at once. None brings back an option's default.
     """
-    from ....strategies.paper.brokers.catalogue import find_broker
-    from ....strategies.paper.changes import change_options
-    from ....strategies.paper.status import read_status
-    from .opening import opened
-
     own_broker = None if isinstance(options.get("broker") or "", str) else options.pop("broker")
     if not options:
         raise InputError("Name an option to change, such as --thresholds 0.08.")
@@ -236,15 +209,11 @@ def paper_set(folder: Path | str, **options: Any) -> "PaperStatus":
         return read_status(it.account, broker)
 
 
-def paper_close(folder: Path | str, *, broker: "PaperBroker | None" = None) -> "PaperStatus":
+def paper_close(folder: Path | str, *, broker: PaperBroker | None = None) -> PaperStatus:
     """Sell everything from the next session, and take no more signals. Returns the new status.
 
     Go on with `paper_run` until the status is `closed`. The record stays readable.
     """
-    from ....strategies.paper.changes import close_account
-    from ....strategies.paper.status import read_status
-    from .opening import opened
-
     with opened(folder, {"broker": broker}) as it:
         close_account(it.account, it.broker)
         return read_status(it.account, it.broker)
@@ -253,11 +222,6 @@ def paper_close(folder: Path | str, *, broker: "PaperBroker | None" = None) -> "
 @_takes_data
 def paper_rename(folder: Path | str, old: str, new: str, **data: Any) -> "PaperStatus":
     """Follow a stock from its `old` ticker to its `new` one, with its position and history. Returns the new status."""
-    from ....feeds.symbols import normalise_symbol
-    from ....strategies.paper.renames import rename
-    from ....strategies.paper.status import read_status
-    from .opening import opened
-
     with opened(folder, data) as it:
         market = it.settings.market_record
         rename(it.account, normalise_symbol(old, market), normalise_symbol(new, market), it.prices)
@@ -272,5 +236,5 @@ def _take_reading_options(data: dict[str, Any]) -> dict[str, Any]:
 def _money(amount: Any) -> float:
     try:
         return float(amount)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"{amount!r} is not an amount of money. Write it as 5000 or 1250.40.") from None

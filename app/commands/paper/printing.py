@@ -4,17 +4,16 @@ import json
 from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import pandas as pd
 
 from ...console import say, show_table
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from ....strategies.paper.evening import PaperDay
-    from ....strategies.paper.fills import RecordedFills
-    from ....strategies.paper.statements import Reconciliation
-    from ....strategies.paper.status import PaperStatus
+lazy from ....reports.labels import counted, labels_text
+lazy from ....strategies.paper.evening import PaperDay
+lazy from ....strategies.paper.fills import RecordedFills
+lazy from ....strategies.paper.statements import Reconciliation
+lazy from ....strategies.paper.status import PaperStatus
 
 _FORMATS = {
     **dict.fromkeys(("shares", "ordered", "filled", "before", "after"), "{:,.10g}"),
@@ -26,9 +25,7 @@ _FORMATS = {
 _MOST_PAST_ROWS = 200
 
 
-def show_day(day: "PaperDay") -> None:
-    from ....reports.labels import counted
-
+def show_day(day: PaperDay) -> None:
     if day.session is None:
         waiting = "Nothing to do yet: the first signal is taken at the last close before --start."
         say("The account is closed." if day.closed else waiting)
@@ -51,9 +48,7 @@ def show_day(day: "PaperDay") -> None:
     _show_labels(day.labels)
 
 
-def show_status(status: "PaperStatus", folder: Path) -> None:
-    from ....reports.labels import counted
-
+def show_status(status: PaperStatus, folder: Path) -> None:
     if status.session is None:
         state = "closed" if status.closed else f"no signal yet. Run: clusterpick paper run {folder}"
         say(f"{status.book}: {status.cash:,.2f} in cash, and {state}")
@@ -83,13 +78,11 @@ def show_status(status: "PaperStatus", folder: Path) -> None:
     _show_labels(status.labels)
 
 
-def show_orders(orders: "pd.DataFrame") -> None:
+def show_orders(orders: pd.DataFrame) -> None:
     _show("Orders for the next session", orders)
 
 
-def show_fills(recorded: "RecordedFills") -> None:
-    from ....reports.labels import counted
-
+def show_fills(recorded: RecordedFills) -> None:
     if recorded.added.empty and not recorded.replaced:
         say("Every fill in the file was recorded before, so nothing changed." if recorded.repeated else "No fills.")
         return
@@ -104,7 +97,7 @@ def show_fills(recorded: "RecordedFills") -> None:
         say(f"The orders that are still open: {recorded.order_list}")
 
 
-def show_reconciliation(done: "Reconciliation") -> None:
+def show_reconciliation(done: Reconciliation) -> None:
     _show("Positions changed", done.changes)
     say(f"The value is {done.value:,.2f}, with {done.cash:,.2f} in cash.")
     if done.counted_as == "profit":
@@ -115,7 +108,7 @@ def show_reconciliation(done: "Reconciliation") -> None:
         say(f"Order list: {done.order_list}")
 
 
-def show_changes(status: "PaperStatus", first: int) -> None:
+def show_changes(status: PaperStatus, first: int) -> None:
     """The changed options, from the row `first` on."""
     changes = status.changes.iloc[first:].astype({"since": object}).where(lambda cells: cells.notna(), None)
     if changes.empty:
@@ -131,7 +124,7 @@ def show_changes(status: "PaperStatus", first: int) -> None:
         say(f"  --{option}: {change['old'] or 'default'} -> {change['new'] or 'default'}, {when}")
 
 
-def balance(status: "PaperStatus") -> str:
+def balance(status: PaperStatus) -> str:
     return f"The value is {status.value:,.2f}, with {status.cash:,.2f} in cash."
 
 
@@ -142,14 +135,12 @@ def show_json(result: Any, **more: Any) -> None:
 
 
 def _plain(value: Any) -> Any:
-    import pandas as pd
-
     if isinstance(value, pd.DataFrame):
         return value.astype(object).where(value.notna(), None).to_dict("records")
     return f"{value:%Y-%m-%d}" if isinstance(value, pd.Timestamp) else str(value)
 
 
-def _show_outlook(account: "PaperDay | PaperStatus") -> None:
+def _show_outlook(account: PaperDay | PaperStatus) -> None:
     show_orders(account.orders)
     if account.doubts:
         say("Doubtful prices behind these orders:")
@@ -162,20 +153,18 @@ def _show_outlook(account: "PaperDay | PaperStatus") -> None:
 
 
 def _show_labels(labels: Mapping[str, str]) -> None:
-    from ....reports.labels import labels_text
-
     if labels:
         say(labels_text(labels))
 
 
-def _show_past(title: str, table: "pd.DataFrame") -> None:
+def _show_past(title: str, table: pd.DataFrame) -> None:
     """After many missed days there are thousands of rows, which `paper status --out` lists."""
     if len(table) > _MOST_PAST_ROWS:
         title = f"{title}, the last {_MOST_PAST_ROWS} of {len(table):,}"
     _show(title, table.tail(_MOST_PAST_ROWS), if_empty=False)
 
 
-def _show(title: str, table: "pd.DataFrame", *, if_empty: bool = True) -> None:
+def _show(title: str, table: pd.DataFrame, *, if_empty: bool = True) -> None:
     if not table.empty:
         say(f"{title}:")
         show_table(table.apply(lambda column: column.map(_FORMATS.get(str(column.name), "{}").format)))

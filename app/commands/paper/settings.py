@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic import Field
 
@@ -13,9 +13,8 @@ from ....strategies.paper.settings import AccountSettings
 from ....support.errors import InputError
 from ....support.options import Options, flag
 from ...settings import Day, WorkSettings
-
-if TYPE_CHECKING:
-    from ....strategies.paper.brokers.base import PaperBroker
+lazy from ....strategies.backtest import check_books
+lazy from ....strategies.paper.brokers.base import PaperBroker
 
 _MADE_WHEN_NEEDED = ("store", "cache")
 _EITHER_OR = {"top": "thresholds", "thresholds": "top"}
@@ -48,10 +47,8 @@ def stored_form(settings: PaperSettings) -> dict[str, Any]:
     return stored
 
 
-def check_settings(settings: PaperSettings, broker: "PaperBroker", typed: Mapping[str, Any]) -> None:
+def check_settings(settings: PaperSettings, broker: PaperBroker, typed: Mapping[str, Any]) -> None:
     """Refuse options that an account could not follow, and `typed` ones that name no file."""
-    from ....strategies.backtest import check_books
-
     for name, value in settings:
         is_file = name in typed and isinstance(value, Path) and name not in _MADE_WHEN_NEEDED
         if is_file and not value.expanduser().exists():

@@ -4,7 +4,6 @@ import logging
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -21,9 +20,7 @@ from . import positions
 from .books import AlpacaBooks
 from .sending import send_orders
 from .tickets import Tickets, read_tickets, stocks_now
-
-if TYPE_CHECKING:
-    from .client import AlpacaClient
+lazy from .client import AlpacaClient
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +30,7 @@ class AlpacaBroker(OutsideBroker):
 
     name = "alpaca"
     takes_statements = False
-    _client: "AlpacaClient"
+    _client: AlpacaClient
 
     def check(self, settings: AccountSettings) -> None:
         if settings.market_record.symbols != "us" or settings.frictionless:
@@ -141,7 +138,5 @@ class AlpacaBroker(OutsideBroker):
             account.use_options(cash=cash)
 
 
-def _new_client(account: PaperAccount) -> "AlpacaClient":
-    from .client import AlpacaClient  # alpaca-py is an extra, and slow to import
-
+def _new_client(account: PaperAccount) -> AlpacaClient:
     return AlpacaClient(account.settings)

@@ -5,7 +5,7 @@ import re
 import time
 from collections.abc import Callable, Collection
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 import pandas as pd
@@ -23,7 +23,6 @@ try:
 except ImportError:
     raise InputError('--broker alpaca needs alpaca-py: install clusterpick with its "alpaca" extra.') from None
 
-Reply = TypeVar("Reply")
 
 KEY_VARIABLES = ("APCA_API_KEY_ID", "APCA_API_SECRET_KEY")
 TIMEOUT_SECONDS = 20.0
@@ -157,7 +156,7 @@ class AlpacaClient:
                 raise
         return None
 
-    def _ask(self, request: Callable[[], Any], read: Callable[[Any], Reply]) -> Reply:
+    def _ask[Reply](self, request: Callable[[], Any], read: Callable[[Any], Reply]) -> Reply:
         """Errors are raised outside the handlers, so that they keep no link to a request and its keys."""
         failures, limits = iter(_FAILURE_PAUSES), iter(_RATE_LIMIT_PAUSES)
         while True:

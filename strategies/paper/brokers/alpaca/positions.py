@@ -5,7 +5,7 @@ Alpaca's paper account owes and leaves out goes down as "not paid", which the re
 """
 
 import logging
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,9 +16,7 @@ from ....engine.rules import MarketRules, whole_shares
 from ...account import NOT_PAID, RECONCILED, Adjustment, PaperAccount
 from ...database import rows_of
 from .tickets import stocks_now
-
-if TYPE_CHECKING:
-    from .client import AlpacaClient
+lazy from .client import AlpacaClient
 
 _NO_SHARE = 0.001
 
@@ -29,14 +27,14 @@ def read_others(account: PaperAccount) -> pd.Series:
     return account.database.table("others").set_index("symbol")["shares"].astype(float)
 
 
-def spare_cash(account: PaperAccount, client: "AlpacaClient") -> float:
+def spare_cash(account: PaperAccount, client: AlpacaClient) -> float:
     """Alpaca's cash beyond the account's."""
     state = account.state()
     ours = account.settings.cash if state is None else state.cash - stocks_now(account)["spent"].sum()
     return max(client.funds("cash") - float(ours), 0.0)
 
 
-def check_positions(account: PaperAccount, client: "AlpacaClient", *, accept: bool) -> None:
+def check_positions(account: PaperAccount, client: AlpacaClient, *, accept: bool) -> None:
     """Follow Alpaca where a split or a takeover explains a difference. Any other stops the run, unless accepted."""
     there = pd.Series(client.positions(), dtype=float)
     with account.database.transaction():
@@ -60,7 +58,7 @@ def check_positions(account: PaperAccount, client: "AlpacaClient", *, accept: bo
 
 
 def _accept(
-    account: PaperAccount, client: "AlpacaClient", stocks: pd.DataFrame, wrong: pd.DataFrame, taken_over: list[str]
+    account: PaperAccount, client: AlpacaClient, stocks: pd.DataFrame, wrong: pd.DataFrame, taken_over: list[str]
 ) -> pd.DataFrame:
     """Give up the shares that are missing or taken over. Returns `stocks`, with any extra ones among the `others`."""
     if (wrong["live"] != 0).any():
@@ -133,7 +131,7 @@ def _refuse_a_new_ticker(account: PaperAccount, stocks: pd.DataFrame, there: pd.
             )
 
 
-def _taken_over(account: PaperAccount, client: "AlpacaClient", stocks: pd.DataFrame) -> list[str]:
+def _taken_over(account: PaperAccount, client: AlpacaClient, stocks: pd.DataFrame) -> list[str]:
     """The stocks whose prices have stopped, and which Alpaca has removed or has long ceased to trade."""
     patience = MarketRules.of(account.settings).delist_after
     gone = []
@@ -144,7 +142,7 @@ def _taken_over(account: PaperAccount, client: "AlpacaClient", stocks: pd.DataFr
     return gone
 
 
-def _give_up_shares(account: PaperAccount, client: "AlpacaClient", stocks: pd.DataFrame, kept: pd.Series) -> None:
+def _give_up_shares(account: PaperAccount, client: AlpacaClient, stocks: pd.DataFrame, kept: pd.Series) -> None:
     """The shares beyond `kept` become cash at their last price, as far as Alpaca has the cash."""
     changes = kept - stocks["held"]
     sales = [

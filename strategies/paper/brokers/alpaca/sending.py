@@ -1,7 +1,6 @@
 """Sending what is left of the basket to Alpaca, in rounds: first what reduces positions, then what opens them."""
 
 import logging
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -13,9 +12,7 @@ from ...account import PaperAccount
 from .positions import read_others
 from .statuses import NOT_SHORTABLE, NOT_TRADABLE
 from .tickets import Tickets, read_tickets, stocks_now
-
-if TYPE_CHECKING:
-    from .client import AlpacaClient
+lazy from .client import AlpacaClient
 
 _MARKET_ORDER_MARGIN = 1.04  # Alpaca sets this much buying power aside for each dollar of a market order
 _FIRST_CLOSING_ROUND = 1000  # so that a later run can tell whether the closing orders have been placed
@@ -23,14 +20,14 @@ _FIRST_CLOSING_ROUND = 1000  # so that a later run can tell whether the closing 
 log = logging.getLogger(__name__)
 
 
-def send_orders(account: PaperAccount, client: "AlpacaClient") -> None:
+def send_orders(account: PaperAccount, client: AlpacaClient) -> None:
     """While the market is open, each round waits for its fills, which may make room for another."""
     tickets, is_open = Tickets(account, client), client.clock()[1]
     while _send_round(account, client, tickets) and is_open and tickets.wait():
         pass
 
 
-def _send_round(account: PaperAccount, client: "AlpacaClient", tickets: Tickets) -> bool:
+def _send_round(account: PaperAccount, client: AlpacaClient, tickets: Tickets) -> bool:
     """Say whether any order was new. Another round begins only once the last has ended and filled something."""
     before = read_tickets(account)
     number = int(before["round"].max()) if len(before) else 0
@@ -55,7 +52,7 @@ def _send_round(account: PaperAccount, client: "AlpacaClient", tickets: Tickets)
     return len(read_tickets(account)) > len(before)
 
 
-def _refusals(client: "AlpacaClient", orders: pd.Series, *, opens: bool) -> dict[str, str]:
+def _refusals(client: AlpacaClient, orders: pd.Series, *, opens: bool) -> dict[str, str]:
     """The status of each order that Alpaca would turn down for its stock alone."""
     refused = {}
     for symbol, shares in orders[orders != 0].items():
@@ -80,7 +77,7 @@ def _wanted_openings(account: PaperAccount) -> pd.Series:
     return wanted[~opposed]
 
 
-def _affordable(account: PaperAccount, client: "AlpacaClient", wanted: pd.Series) -> pd.Series:
+def _affordable(account: PaperAccount, client: AlpacaClient, wanted: pd.Series) -> pd.Series:
     """The part of the purchases and short sales that the account's cash and Alpaca's buying power both allow now."""
     if wanted.empty:
         return wanted

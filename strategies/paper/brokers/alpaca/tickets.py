@@ -3,7 +3,6 @@
 import hashlib
 import logging
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -11,9 +10,7 @@ from .....feeds.findings import some_of
 from .....support.errors import ClusterpickError
 from ...account import PaperAccount
 from .statuses import ENDED, NOT_SENT, OPEN, RECORDED, SUSPENDED, WOULD_BE_SENT, Report
-
-if TYPE_CHECKING:
-    from .client import AlpacaClient
+lazy from .client import AlpacaClient
 
 _POLLS, _POLL_SECONDS = 15, 2
 
@@ -50,7 +47,7 @@ def stocks_now(account: PaperAccount) -> pd.DataFrame:
 class Tickets:
     """Sends the orders of the account's last close, and follows them. In a dry run, Alpaca is only read."""
 
-    def __init__(self, account: PaperAccount, client: "AlpacaClient") -> None:
+    def __init__(self, account: PaperAccount, client: AlpacaClient) -> None:
         self._account = account
         self._client = client
         self._session = account.started_state().session

@@ -1,2 +1,0 @@
-from .errors import ClusterpickError as ClusterpickError
-from .errors import InputError as InputError
