@@ -146,13 +146,13 @@ def period_rebalances(
 def earliest_start(
     sessions: pd.DatetimeIndex, settings: SignalSettings, known_from: pd.Timestamp | None = None
 ) -> pd.Timestamp | None:
-    """The first 1st of a month, or day after a chosen rebalance, with enough history before it. Else None.
+    """The first 1st of a month with enough history before it, or None. With `rebalance_on`, any day will do.
 
     It waits for `known_from`, the first date of a table of scores or weights, if the sessions go on long enough.
     """
     firsts = pd.date_range(sessions[0] + DAY, sessions[-1], freq="MS")
     if settings.rebalance_on:
-        firsts = firsts.union(list(_chosen_starts(sessions, settings.rebalance_on, sessions[0] + DAY).values()))
+        firsts = firsts.union(sessions[sessions >= pd.Timestamp(min(settings.rebalance_on))][:-1] + DAY)
     closes = sessions[sessions.searchsorted(firsts) - 1]
     usable = _Bounds(sessions, settings, list(map(Rebalance, closes, firsts, strict=True))).usable
     if known_from is not None and (known := usable & (closes >= known_from)).any():

@@ -15,7 +15,7 @@ lazy from ...reports.pages.sweep import best_trials
 lazy from ...reports.studies.sweep import Sweep, sweep_settings
 lazy from ...reports.studies.sweep_grid import expand_grid
 lazy from ...reports.study_folder import write_study
-lazy from ...signals.books.dated import WINDOW_OPTIONS, on_books_dates, within_history
+lazy from ...signals.books.dated import on_books_dates, within_history
 lazy from ...signals.clustering.cache import open_cache
 lazy from ...signals.walk_forward import rebalances_of
 lazy from ...strategies.backtest import check_books
@@ -59,10 +59,9 @@ def _run_and_write(settings: SweepSettings, data: Data, out: Path | None) -> tup
     with on_scheduler(settings.scheduler):
         firsts = (history_start(variant.settings, settings.start) for variant in grid.signals)
         panel = data.panel(min(filter(None, firsts), default=None), settings.end)
-        if not grid.saved.keys() & {*WINDOW_OPTIONS, "books"}:
-            shortened = within_history(settings, books, panel.dates, settings.start)
-            if shortened is not settings:
-                settings, grid = shortened, expand_grid(shortened, shortened, shortened.grid)
+        every_book = [book for variant in grid.trading for book in variant.settings.books]
+        if (shortened := within_history(settings, every_book, panel.dates, settings.start, grid.saved)) is not settings:
+            settings, grid = shortened, expand_grid(shortened, shortened, shortened.grid)
         variants = [variant.settings for variant in grid.signals]
         for variant in grid.trading:
             check_books(variant.settings.for_prices(panel))

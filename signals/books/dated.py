@@ -1,7 +1,7 @@
 """The schedule and windows of a run that trades ready weights, which have dates of their own."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import date
 
 import numpy as np
@@ -13,9 +13,11 @@ from ..schedule import MIN_TRAINING_SESSIONS, has_history
 from ..settings import SignalSettings
 from ..spans import NO_TIME
 from .book import Book
+lazy from .ready import ReadyWeights
 
 _QUARTER = 63  # sessions; fewer say too little about who moves with whom
-WINDOW_OPTIONS = {"train", "observe", "gap", "skip"}
+_WINDOW_OPTIONS = {"train", "observe", "gap", "skip"}
+_MODEL_OPTIONS = {"model", "clusters", "epochs", "rebased", "peers"}
 
 log = logging.getLogger(__name__)
 
@@ -30,27 +32,36 @@ def on_books_dates[Settings: SignalSettings](settings: Settings, books: Iterable
 
 
 def within_history[Settings: SignalSettings](
-    settings: Settings, books: Sequence[object], sessions: pd.DatetimeIndex, start: date | None
+    settings: Settings,
+    books: Sequence[object],
+    sessions: pd.DatetimeIndex,
+    start: date | None,
+    varied: Collection[str] = (),
 ) -> Settings:
-    """`settings` with windows so short that ready weights need not wait for them, if there is no other book."""
-    if not _free_windows(settings, books):
+    """`settings` with windows so short that ready weights need not wait for them, if there is no other book.
+
+    `varied` names the options of a sweep's grid, which count as chosen.
+    """
+    chosen = {*settings.model_fields_set, *varied}
+    if not _has_free_windows(books, chosen):
         return settings
-    first = min(book.dates[0] for book in books if isinstance(book, Book) and book.dates is not None)
-    earlier = int(sessions.searchsorted(first))
+    first = min(book.dates[0] for book in books if isinstance(book, ReadyWeights))
+    row = int(sessions.searchsorted(first))  # of the first signal
     if start is not None:
-        earlier = max(earlier, int(sessions.searchsorted(pd.Timestamp(start))) - 1)
-    if earlier >= len(sessions) or has_history(sessions, settings, sessions[earlier]):
+        before_start = int(sessions.searchsorted(pd.Timestamp(start))) - 1
+        row = max(row, before_start) if settings.rebalance_on else before_start
+    if not 0 <= row < len(sessions) or has_history(sessions, settings, sessions[row]):
         return settings
-    settings = _with_windows_of(settings, earlier)
-    message = "The weights begin %d sessions into the prices, so the report uses --model %s and --train %s."
-    log.warning(message, earlier, settings.method, settings.train)
-    return settings
+    shortened = _with_windows_of(settings, row, chosen)
+    outcome = f"learns its clusters from {shortened.train}" if shortened.model is settings.model else "has no clusters"
+    log.warning("The weights begin %d sessions into the prices, so the report %s.", row, outcome)
+    return shortened
 
 
 def without_history[Settings: SignalSettings](settings: Settings, books: Sequence[object]) -> Settings:
-    """`settings` with the shortest windows, if ready weights are the only books and no report needs clusters."""
-    is_free = _free_windows(settings, books) and "model" not in settings.model_fields_set
-    return _with_windows_of(settings, 0) if is_free else settings
+    """`settings` with the shortest windows, if ready weights are the only books. For a run without a report."""
+    chosen = settings.model_fields_set
+    return _with_windows_of(settings, 0, chosen) if _has_free_windows(books, chosen) else settings
 
 
 def check_dates(books: Sequence[Book], signals: Sequence[Signal]) -> None:
@@ -68,15 +79,14 @@ def check_dates(books: Sequence[Book], signals: Sequence[Signal]) -> None:
             log.warning(message, traded, len(book.dates), book.name, period)
 
 
-def _free_windows(settings: SignalSettings, books: Sequence[object]) -> bool:
-    """Whether no window was chosen, and no book depends on one."""
-    all_ready = all(isinstance(book, Book) and book.dates is not None for book in books)
-    return all_ready and not settings.model_fields_set & WINDOW_OPTIONS
+def _has_free_windows(books: Sequence[object], chosen: set[str]) -> bool:
+    """Whether no window was chosen, and no book reads the signal."""
+    return all(isinstance(book, ReadyWeights) for book in books) and not chosen & _WINDOW_OPTIONS
 
 
-def _with_windows_of[Settings: SignalSettings](settings: Settings, sessions: int) -> Settings:
+def _with_windows_of[Settings: SignalSettings](settings: Settings, sessions: int, chosen: set[str]) -> Settings:
     sessions = max(sessions, MIN_TRAINING_SESSIONS)
     changes = {"train": f"{sessions}d", "observe": f"{min(sessions, _QUARTER)}d", "gap": NO_TIME}
-    if sessions < _QUARTER and "model" not in settings.model_fields_set:
+    if sessions < _QUARTER and not chosen & _MODEL_OPTIONS:
         changes["model"] = "none"
     return settings.model_copy(update=changes)

@@ -104,8 +104,9 @@ def _cores() -> int:
 def _cluster_count(inputs: np.ndarray, settings: ModelSettings, threads: int) -> tuple[int | None, np.ndarray | None]:
     """K, or None to leave it to the clusterer, and the elbow's curve if that chose it."""
     if settings.clusters == "elbow":
+        find = find_elbow  # this loads its libraries, and only loaded ones can be limited
         with limited_threads(threads):
-            elbow = find_elbow(inputs, settings.seed)
+            elbow = find(inputs, settings.seed)
         return elbow.knee, np.column_stack([elbow.clusters, elbow.sse, np.equal(elbow.clusters, elbow.knee)])
     if settings.clusters or settings.method.has_own_count:
         return settings.clusters, None

@@ -12,7 +12,7 @@ def own_score(given: object) -> Score | DatedTable:
         return given
     if isinstance(given, pd.DataFrame | pd.Series):
         name = given.name if isinstance(given, pd.Series) else None
-        # pandas copies on write, so what the user does to the table afterwards does not change a run.
+        # pandas copies on write, so later edits through pandas do not change a run.
         return DatedTable(given.copy(deep=False), name if isinstance(name, str) and name else "table")
     if callable(given) and not isinstance(given, type):
         return FunctionScore(given)

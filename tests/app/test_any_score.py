@@ -9,7 +9,7 @@ from clusterpick.app import backtest, peers, pools, sweep
 from clusterpick.feeds import add_feeds, load_panel, simulate_market
 from clusterpick.feeds.files.values import read_values
 from clusterpick.feeds.reading_settings import ReadingSettings
-from clusterpick.signals import SignalSettings, make_signals, signal_as_of
+from clusterpick.signals import Book, SignalSettings, make_signals, signal_as_of
 from clusterpick.strategies import BasketBroker, PoolStrategy, TradingSettings, run_backtest
 from clusterpick.support import InputError
 from tests.kit.command_line import run_command
@@ -77,22 +77,46 @@ def test_ready_weights_are_traded_on_their_own_dates():
     assert run.summary.set_index("book")["total_return"].to_dict() == pytest.approx({"mine": expected})
 
 
-@pytest.mark.parametrize(("first", "model"), [("2019-06-12", "none"), ("2019-11-13", "tcn")])
-def test_ready_weights_do_not_wait_for_the_default_windows(first, model, caplog):
+@pytest.mark.parametrize(("first", "said"), [("2019-06-12", "has no clusters"), ("2019-11-13", "learns its")])
+def test_ready_weights_do_not_wait_for_the_default_windows(first, said, caplog):
     a, b = PANEL.symbols[:2]
     weights = pd.DataFrame({a: [1.0, 0], b: [0, 1.0]}, [first, "2020-03-11"])
     expected = CLOSES[a]["2020-03-11"] / CLOSES[a][first] * CLOSES[b].iloc[-1] / CLOSES[b]["2020-03-11"] - 1
     options = {"prices": PANEL, "books": weights, "frictionless": True, "jobs": 1}
     assert backtest(**options).summary["total_return"][0] == pytest.approx(expected)
-    assert f"--model {model}" in caplog.text
+    assert said in caplog.text
     assert sweep(**options, grid={"cash": [1e6, 1e7]}).summary["total_return"][0] == pytest.approx(expected)
     (strategy,) = own_cerebro(book=weights, start=None).run()
     assert [signal.as_of for signal in strategy.traded_signals] == list(pd.to_datetime(weights.index))
 
 
+@pytest.mark.parametrize(
+    ("first", "options", "as_of"),
+    [
+        ("2019-06-04", {}, "2019-06-10"),  # the sixth session
+        ("2019-10-21", {"hold": "1m", "start": "2019-10-01"}, "2019-09-30"),
+    ],
+)
+def test_the_first_signal_of_early_weights(first, options, as_of):
+    weights = pd.DataFrame({PANEL.symbols[0]: [1.0]}, [first])
+    assert backtest(prices=PANEL, books=weights, jobs=1, **options).signals["as_of"].min() == pd.Timestamp(as_of)
+
+
+def test_early_weights_keep_a_number_of_clusters_that_was_asked_for():
+    weights = pd.DataFrame({PANEL.symbols[0]: [1.0]}, ["2019-06-20"])
+    assert backtest(prices=PANEL, books=weights, clusters=4, jobs=1).signals["cluster"].nunique() == 4
+
+
+class DatedPicks(Book):
+    name, dates = "picks", pd.to_datetime(["2019-11-13"])
+
+    def weights(self, signal, holdings):
+        return signal.scores.head(2) * 0 + 0.5
+
+
 def test_windows_that_were_given_or_that_another_book_needs_are_kept():
     weights = pd.DataFrame({PANEL.symbols[0]: [1.0]}, ["2019-11-13"])
-    for options in ({"books": [weights, "buy"]}, {"books": weights, "train": "38m"}):
+    for options in ({"books": [weights, "buy"]}, {"books": DatedPicks()}, {"books": weights, "train": "38m"}):
         with pytest.raises(InputError, match="Too little history"):
             backtest(prices=PANEL, **options)
 

@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import pytest
 import torch
 from threadpoolctl import threadpool_info
@@ -36,3 +40,20 @@ def test_thread_limits_hold_inside_the_block_and_end_with_it():
         with limited_threads(limit):
             assert set(threads()) == {limit}
         assert threads() == before
+
+
+def test_the_first_elbow_of_a_process_keeps_to_its_threads():
+    script = """
+import sys, threadpoolctl
+from clusterpick.feeds import simulate_market
+from clusterpick.signals import SignalSettings, signal_as_of
+
+def watch(frame, event, _):
+    if event == "call" and frame.f_code.co_name == "find_elbow":
+        print({pool["num_threads"] for pool in threadpoolctl.threadpool_info()})
+
+sys.setprofile(watch)
+signal_as_of(simulate_market(12), "2020-06-30", SignalSettings(clusters="elbow", train="3m", threads=1))
+"""
+    many = os.environ | {"OMP_NUM_THREADS": "2", "OPENBLAS_NUM_THREADS": "2"}
+    assert subprocess.check_output([sys.executable, "-c", script], env=many, text=True).strip() == "{1}"

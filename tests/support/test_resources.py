@@ -5,7 +5,6 @@ import signal
 import subprocess
 import sys
 
-import joblib
 import psutil
 import pytest
 
@@ -69,7 +68,7 @@ def test_running_out_of_memory_gives_a_message(monkeypatch, error):
 
 @pytest.mark.parametrize(("free", "count"), [(1 * GB, 1), (7 * GB, 3), (64 * GB, 8)])
 def test_the_default_number_of_workers_fits_the_free_memory(monkeypatch, free, count):
-    monkeypatch.setattr(joblib, "cpu_count", lambda: 8)
+    monkeypatch.setattr(workers, "cpu_count", lambda: 8)
     monkeypatch.setattr(workers, "free_memory", lambda: free)
     assert worker_count(None, 2 * GB) == count
     assert worker_count(5, 2 * GB) == 5
