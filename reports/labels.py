@@ -22,6 +22,7 @@ def make_labels(panel: Panel, settings: MarketSettings, last: date | None = None
     findings, options = panel.findings, dict(settings)
     if last is not None:
         findings = findings[~(pd.to_datetime(findings["date"]) > pd.Timestamp(last))]
+    findings = findings[~((findings["kind"] == "stopped") & findings["symbol"].isin(_still_priced(panel, last)))]
     labels = source_labels(simulated=panel.simulated, dated_membership=panel.dated_membership)
     labels |= audit_labels(findings)
     trades_by_rules = not options.get("frictionless", True)
@@ -31,6 +32,12 @@ def make_labels(panel: Panel, settings: MarketSettings, last: date | None = None
             "A-share one. Use --market csi300."
         )
     return labels | option_labels(options)
+
+
+def _still_priced(panel: Panel, last: date | None) -> pd.Index:
+    """The stocks whose prices have not stopped by the last session."""
+    stop = len(panel.dates) if last is None else int(panel.dates.searchsorted(pd.Timestamp(last), side="right"))
+    return panel.symbols[(panel.close[stop - 1 :] > 0).any(axis=0)]
 
 
 def source_labels(*, simulated: bool, dated_membership: bool) -> Labels:

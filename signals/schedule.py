@@ -134,7 +134,9 @@ def period_rebalances(
             "Bring longer prices, or choose a shorter --train."
         )
     period = f"{first:%Y-%m-%d} to {last:%Y-%m-%d}"
-    if first <= sessions[0] or first > sessions[-1] or last > sessions[-1] + LONGEST_HOLIDAY:
+    if first == sessions[0]:
+        raise InputError(f"{period} begins with the prices, and a signal needs earlier ones. Choose a later --start.")
+    if first < sessions[0] or first > sessions[-1] or last > sessions[-1] + LONGEST_HOLIDAY:
         raise InputError(f"{period} is outside the prices, which run {_extent(sessions)}. Change --start or --end.")
     rebalances = schedule(sessions, settings, first, last)
     if not rebalances:

@@ -21,7 +21,7 @@ def command(settings: DemoSettings) -> None:
     defaults: dict[str, Any] = {"refit": settings.refit or "6m", "out": settings.out or Path("runs", "demo")}
     backtest = BacktestSettings(**dict(settings) | defaults)
     out = backtest.destination("demo")
-    say("Simulated market: planted groups, gaps and late listings, and no edge to find.")
+    say("Simulated market: planted groups, gaps and late listings, and no edge, though 1 seed in 20 shows one by luck.")
     tables = {"prices": simulate_market(seed=settings.seed)}
     backtest = marked_in_memory(backtest, tables)
     run_and_show(backtest, Data(backtest, tables), out)

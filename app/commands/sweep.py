@@ -53,14 +53,13 @@ def command(settings: SweepSettings) -> None:
 
 def _run_and_write(settings: SweepSettings, data: Data, out: Path | None) -> tuple[Sweep, Path | None]:
     grid = expand_grid(settings, settings, settings.grid)
-    books = grid.trading[0].settings.books
+    books = [book for variant in grid.trading for book in variant.settings.books]
     if "hold" not in grid.saved and (dated := on_books_dates(settings, books)) is not settings:
         settings, grid = dated, expand_grid(dated, dated, dated.grid)
     with on_scheduler(settings.scheduler):
         firsts = (history_start(variant.settings, settings.start) for variant in grid.signals)
         panel = data.panel(min(filter(None, firsts), default=None), settings.end)
-        every_book = [book for variant in grid.trading for book in variant.settings.books]
-        if (shortened := within_history(settings, every_book, panel.dates, settings.start, grid.saved)) is not settings:
+        if (shortened := within_history(settings, books, panel.dates, settings.start, grid.saved)) is not settings:
             settings, grid = shortened, expand_grid(shortened, shortened, shortened.grid)
         variants = [variant.settings for variant in grid.signals]
         for variant in grid.trading:

@@ -55,6 +55,10 @@ def within_history[Settings: SignalSettings](
     shortened = _with_windows_of(settings, row, chosen)
     outcome = f"learns its clusters from {shortened.train}" if shortened.model is settings.model else "has no clusters"
     log.warning("The weights begin %d sessions into the prices, so the report %s.", row, outcome)
+    if row < MIN_TRAINING_SESSIONS < len(sessions):
+        log.warning(
+            "A signal needs a few earlier sessions, so the first is on %s.", sessions[MIN_TRAINING_SESSIONS].date()
+        )
     return shortened
 
 

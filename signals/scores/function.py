@@ -2,12 +2,9 @@
 
 from collections.abc import Callable
 
-import numpy as np
 import pandas as pd
 
-from ...feeds.findings import some_of
 from ...feeds.panel import Panel
-from ...support.arrays import Floats
 from ...support.errors import InputError
 from ..by_symbol import numbers_by_symbol
 from .score import History, Score
@@ -20,17 +17,10 @@ class FunctionScore(Score):
         self.function = function
         self.name = getattr(function, "__name__", type(function).__name__).strip("<>")
 
-    def values(self, history: History) -> Floats:
-        who = f"The score {self.name}, on {history.as_of:%Y-%m-%d},"
+    def values(self, history: History) -> pd.Series:
+        who = self.describe(history)
         try:
             returned = self.function(history.panel)
         except Exception as error:
             raise InputError(f"{who} raised {type(error).__name__}: {error}") from error
-        values = numbers_by_symbol(returned, who)
-        positions = values.index.get_indexer(history.all_symbols)
-        if len(values) and (positions < 0).all():
-            raise InputError(
-                f"{who} returned values for {some_of(values.index.map(str))}, and the prices have none of these. "
-                f"Index the Series by the panel's symbols: {some_of(history.all_symbols)}."
-            )
-        return np.append(values.to_numpy(), np.nan)[positions[history.stocks]]  # -1 finds the NaN at the end
+        return numbers_by_symbol(returned, who)

@@ -8,9 +8,11 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
+from ...feeds.findings import some_of
 from ...feeds.panel import Panel
 from ...support.arrays import Floats, Integers
 from ...support.errors import InputError
+from ..by_symbol import numbers_by_symbol
 
 _WITHOUT_HINDSIGHT: WeakKeyDictionary[Panel, Panel] = WeakKeyDictionary()  # made once, and freed with its original
 
@@ -30,6 +32,11 @@ class History:
     @property
     def as_of(self) -> pd.Timestamp:
         return self._whole.dates[self.row]
+
+    @property
+    def symbols(self) -> pd.Index:
+        """The eligible stocks, in the order of the columns of `bars`."""
+        return self._whole.symbols[self.stocks]
 
     @property
     def all_symbols(self) -> pd.Index:
@@ -94,19 +101,34 @@ class Score(ABC):
     """True if the values were worked out elsewhere, so that nothing can check their dates."""
 
     @abstractmethod
-    def values(self, history: History) -> Floats:
-        """A value for each of `history.stocks`, and NaN for a stock without one."""
+    def values(self, history: History) -> Floats | pd.Series:
+        """A Series by symbol, or an array in the order of `history.symbols`. NaN is for a stock without a value."""
 
     def checked_values(self, history: History) -> Floats:
-        """`values`, or an error that says what is wrong with them."""
-        values = np.asarray(self.values(history), np.float64)
+        """`values` as an array, or an error that says what is wrong with them."""
+        given = self.values(history)
+        values = self._in_order(given, history) if isinstance(given, pd.Series) else np.asarray(given, np.float64)
         if values.shape != history.stocks.shape or np.isinf(values).any():
             raise InputError(
-                f"The score {self.name}, on {history.as_of:%Y-%m-%d}, must give a finite number or NaN for each of the "
+                f"{self.describe(history)} must give a finite number or NaN for each of the "
                 f"{len(history.stocks)} history.stocks. It gave the shape {values.shape}, with "
                 f"{np.isinf(values).sum()} infinities."
             )
         return values
+
+    def describe(self, history: History) -> str:
+        """How a message about its values begins."""
+        return f"The score {self.name}, on {history.as_of:%Y-%m-%d},"
+
+    def _in_order(self, given: pd.Series, history: History) -> Floats:
+        values = numbers_by_symbol(given, self.describe(history))
+        positions = values.index.get_indexer(history.all_symbols)
+        if len(values) and (positions < 0).all():
+            raise InputError(
+                f"{self.describe(history)} returned values for {some_of(values.index.map(str))}, and the prices have "
+                f"none of these. Index the Series by the panel's symbols: {some_of(history.all_symbols)}."
+            )
+        return np.append(values.to_numpy(), np.nan)[positions[history.stocks]]  # -1 finds the NaN at the end
 
     def __repr__(self) -> str:
         return f"<score {self.name}>"

@@ -9,7 +9,7 @@ from clusterpick.app import backtest, peers, pools, sweep
 from clusterpick.feeds import add_feeds, load_panel, simulate_market
 from clusterpick.feeds.files.values import read_values
 from clusterpick.feeds.reading_settings import ReadingSettings
-from clusterpick.signals import Book, SignalSettings, make_signals, signal_as_of
+from clusterpick.signals import Book, Score, SignalSettings, make_signals, signal_as_of
 from clusterpick.strategies import BasketBroker, PoolStrategy, TradingSettings, run_backtest
 from clusterpick.support import InputError
 from tests.kit.command_line import run_command
@@ -276,3 +276,26 @@ def test_pools_shows_weights_that_are_not_equal():
     table = pools(prices=PANEL, top=3, books="buy", weights="inverse-volatility", **LEARNING).set_index("symbol")
     inverse = 1 / CLOSES.pct_change().loc["2020-06-01":, table["score"].nlargest(3).index].std()
     assert table["weight_buy_top3"][inverse.index].to_dict() == pytest.approx((inverse / inverse.sum()).to_dict())
+
+
+def test_a_score_of_ones_own_may_give_a_series_in_any_order():
+    class Sorted(Score):
+        def values(self, history):
+            return pd.Series(history.total_return(), history.symbols).sort_values()
+
+    signals = traded(score=Sorted(), start=START).signals
+    assert signals["value"].equals(signals["observed_return"])
+
+
+def test_a_grid_of_ready_weights_trades_each_from_its_first_date():
+    a, b = PANEL.symbols[:2]
+    books = {"a": pd.DataFrame({a: [1.0]}, ["2019-06-20"]), "b": pd.DataFrame({b: [1.0]}, ["2020-02-12"])}
+    swept = sweep(prices=PANEL, grid={"books": books}, frictionless=True, jobs=1)
+    expected = [CLOSES[a].iloc[-1] / CLOSES[a]["2019-06-20"] - 1, CLOSES[b].iloc[-1] / CLOSES[b]["2020-02-12"] - 1]
+    assert swept.summary["total_return"].tolist() == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("end", "is_doubted"), [("2020-03-31", False), ("2020-06-30", True)])
+def test_a_stock_that_stops_is_doubted_only_by_runs_that_get_that_far(end, is_doubted):
+    rows = ROWS[(ROWS["symbol"] != PANEL.symbols[0]) | (ROWS["date"] < "2020-05-15")]
+    assert ("Doubtful prices" in traded(prices=rows, start=START, end=end).labels) == is_doubted
