@@ -2,6 +2,7 @@
 
 import signal
 import sys
+import warnings
 from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from typing import Annotated
@@ -50,6 +51,8 @@ def run_program() -> None:
     """`main` in a process of its own, whose signals and garbage collector are ours to set."""
     signal.signal(signal.SIGTERM, _stop)
     search_for_garbage_less()
+    # Backtrader's docstrings give these wherever the installer did not compile it.
+    warnings.filterwarnings("ignore", category=SyntaxWarning, module="backtrader")
     main()
 
 
