@@ -1,20 +1,11 @@
-"""The real alpaca-py client against a fake server on loopback."""
+"""Sending orders to Alpaca, each exactly once, and booking their fills."""
 
-import traceback
-from functools import cache
-from pathlib import Path
-from tempfile import TemporaryDirectory
-
-import pandas as pd
 import pytest
 from alpaca.trading.enums import OrderStatus
 
 from clusterpick.app import (
     paper_close,
     paper_deposit,
-    paper_init,
-    paper_rename,
-    paper_run,
     paper_status,
     paper_withdraw,
 )
@@ -22,69 +13,31 @@ from clusterpick.strategies.paper.brokers.alpaca import client as alpaca_client
 from clusterpick.strategies.paper.brokers.alpaca.client import AlpacaClient
 from clusterpick.strategies.paper.brokers.alpaca.statuses import ENDED, OPEN
 from clusterpick.support import ClusterpickError, InputError
-from tests.kit.alpaca import KEY, SECRET, FakeAlpaca, signed
-from tests.kit.paper import SYMBOLS, bars_of, dump, history, new_account, panel_of
-from tests.kit.vendors import with_event
-
-FIRST, MONDAY, TUESDAY, SECOND = "2024-03-22", "2024-03-25", "2024-03-26", "2024-03-28"
-PANEL = panel_of(bars_of())
+from tests.kit.alpaca import signed
+from tests.kit.alpaca_account import (
+    FIRST,
+    FIRST_BUYS,
+    FIRST_SELLS,
+    MONDAY,
+    ONE,
+    PANEL,
+    SECOND,
+    SECOND_BUYS,
+    SECOND_SELLS,
+    TUESDAY,
+    assert_follows,
+    at_alpaca,
+    at_broker,
+    evening,
+    held,
+    pools,
+    run,
+)
+from tests.kit.paper import SYMBOLS, dump, history
 
 
 class Killed(BaseException):
     pass
-
-
-@pytest.fixture(autouse=True)
-def pauses(monkeypatch):
-    monkeypatch.setenv("APCA_API_KEY_ID", KEY)
-    monkeypatch.setenv("APCA_API_SECRET_KEY", SECRET)
-    monkeypatch.setattr(AlpacaClient, "pause", (slept := []).append)
-    return slept
-
-
-@pytest.fixture
-def alpaca():
-    with FakeAlpaca(PANEL) as server:
-        server.close(FIRST)
-        yield server
-
-
-@pytest.fixture
-def account(tmp_path, alpaca):
-    return at_alpaca(tmp_path / "account", alpaca)
-
-
-def at_alpaca(folder, alpaca, **options):
-    return new_account(folder, **{"broker": "alpaca", "alpaca_url": alpaca.url, "cash": 100_000, **options})
-
-
-def run(account, alpaca, day, **options):
-    return paper_run(account, day, prices=alpaca.panel, **options)
-
-
-def evening(account, alpaca, day, **options):
-    alpaca.session(day)
-    return run(account, alpaca, day, **options)
-
-
-def held(account):
-    return paper_status(account).positions.set_index("symbol")["shares"].to_dict()
-
-
-def at_broker(alpaca):
-    return {symbol: shares for symbol, shares in alpaca.positions.items() if shares}
-
-
-def pools(day, before):
-    """With one cluster and a threshold of 0, the stocks above and below the week's mean return."""
-    closes = pd.DataFrame(PANEL.close, PANEL.dates, PANEL.symbols)
-    returns = closes.loc[day] / closes.loc[before]
-    return set(returns.index[returns > returns.mean()]), set(returns.index[returns < returns.mean()])
-
-
-FIRST_BUYS, FIRST_SELLS = pools(FIRST, "2024-03-15")
-SECOND_BUYS, SECOND_SELLS = pools(SECOND, FIRST)
-ONE = min(FIRST_BUYS & SECOND_SELLS)  # bought at the first rebalance, and sold at the second
 
 
 def test_the_account_follows_alpacas_fills_to_the_cent(account, alpaca):
@@ -270,100 +223,6 @@ def test_long_to_short_takes_two_orders_and_the_second_follows_the_fill(tmp_path
     assert "rejected" not in set(history(account, PANEL)[1].orders["reason"])
 
 
-def assert_follows(account, alpaca):
-    status = paper_status(account)
-    assert held(account) == at_broker(alpaca)
-    assert status.cash == pytest.approx(alpaca.cash, abs=0.005)
-    return status
-
-
-@cache
-def undisturbed(day):
-    """The status of the same account on prices without any event."""
-    with FakeAlpaca(PANEL) as alpaca, TemporaryDirectory() as folder:
-        alpaca.close(FIRST)
-        account = at_alpaca(Path(folder), alpaca)
-        run(account, alpaca, FIRST)
-        alpaca.session(MONDAY)
-        evening(account, alpaca, day)
-        return paper_status(account)
-
-
-@pytest.mark.parametrize("tables", [True, False])
-@pytest.mark.parametrize("event", [{"dividend": 1.5}, {"split": 1.057}, {"split": 10}, {"split": 0.25}])
-def test_what_alpaca_leaves_out_is_neither_booked_nor_a_loss(account, alpaca, event, tables):
-    alpaca.panel = panel_of(with_event(bars_of(), ONE, TUESDAY, **event), tables=tables)
-    run(account, alpaca, FIRST)
-    alpaca.session(MONDAY)
-    evening(account, alpaca, TUESDAY)
-    status, plain = assert_follows(account, alpaca), undisturbed(TUESDAY)
-    lead = status.total_return - status.equal_weight_return
-    assert lead == pytest.approx(plain.total_return - plain.equal_weight_return, abs=3e-4)
-    assert status.not_paid == pytest.approx(plain.value - status.value, abs=30)
-    for day in (SECOND, "2024-04-01"):
-        evening(account, alpaca, day)
-    assert_follows(account, alpaca)
-    assert ONE not in held(account)
-
-
-@pytest.mark.parametrize("late", [False, True])
-def test_a_split_that_alpaca_applies_is_followed_for_the_users_shares_too(account, alpaca, late):
-    alpaca.positions[ONE] = 7
-    run(account, alpaca, FIRST)
-    evening(account, alpaca, MONDAY)
-    shares = held(account)[ONE]
-    alpaca.panel = panel_of(with_event(bars_of(), ONE, TUESDAY, split=10))
-    if late:
-        evening(account, alpaca, TUESDAY)
-        assert held(account)[ONE] == shares
-    alpaca.positions[ONE] *= 10
-    evening(account, alpaca, "2024-03-27")
-    assert held(account)[ONE] == 10 * shares
-    assert paper_status(account).value == pytest.approx(undisturbed("2024-03-27").value, abs=30)
-    evening(account, alpaca, SECOND)
-    alpaca.session("2024-04-01")
-    assert alpaca.positions[ONE] == 70
-
-
-@pytest.mark.parametrize("paid", [True, False])
-def test_a_stock_that_was_taken_over_frees_its_share_of_the_account(account, alpaca, paid):
-    bars = bars_of()
-    run(account, alpaca, FIRST)
-    evening(account, alpaca, MONDAY)
-    worth = held(account)[ONE] * PANEL.wide("close").loc[MONDAY, ONE]
-    alpaca.panel = panel_of(bars[(bars["symbol"] != ONE) | (bars["date"] <= MONDAY)])
-    alpaca.assets[ONE] = {"status": "inactive", "tradable": False}
-    if paid:
-        alpaca.cash, alpaca.positions[ONE] = alpaca.cash + worth, 0
-    for day in (TUESDAY, SECOND, "2024-04-01", "2024-04-05", "2024-04-08"):
-        evening(account, alpaca, day)
-    status = paper_status(account)
-    assert ONE not in held(account)
-    assert status.cash == pytest.approx(alpaca.cash, abs=0.005)
-    assert status.not_paid == pytest.approx(0 if paid else worth, abs=0.005)
-    assert status.cash < 0.03 * status.value
-    assert abs(status.total_return) < 0.05
-    assert [order["side"] for order in alpaca.orders if order["symbol"] == ONE] == ["buy"]
-
-
-@pytest.mark.parametrize(("by_hand", "proceeds"), [(-20, 5000), (-20, 0), (20, 0)])
-def test_accepting_alpacas_positions_books_no_cash_that_it_lacks(account, alpaca, by_hand, proceeds):
-    run(account, alpaca, FIRST)
-    evening(account, alpaca, MONDAY)
-    alpaca.positions[ONE] += by_hand
-    alpaca.cash += proceeds
-    with pytest.raises(ClusterpickError, match="--accept-positions"):
-        evening(account, alpaca, TUESDAY)
-    before = paper_status(account)
-    run(account, alpaca, TUESDAY, accept_positions=True)
-    after, worth = paper_status(account), 20 * PANEL.wide("close").loc[TUESDAY, ONE]
-    assert after.cash == pytest.approx(before.cash + (worth if proceeds else 0))
-    assert after.total_return == pytest.approx(before.total_return)
-    evening(account, alpaca, SECOND)
-    alpaca.session("2024-04-01")
-    assert alpaca.positions[ONE] == max(by_hand, 0)
-
-
 @pytest.mark.parametrize("may_short", [True, False])
 def test_what_cannot_be_traded_or_shorted_is_not_ordered(tmp_path, alpaca, may_short):
     alpaca.leverage, alpaca.shorting_enabled, hard = 4, may_short, min(FIRST_SELLS)
@@ -431,37 +290,6 @@ def test_the_cash_for_orders_that_were_sent_cannot_be_withdrawn(account, alpaca)
     assert paper_withdraw(account, free).cash == pytest.approx(100_000 - free)
 
 
-def test_a_new_ticker_at_alpaca_is_not_taken_for_a_takeover(account, alpaca):
-    run(account, alpaca, FIRST)
-    evening(account, alpaca, MONDAY)
-    bars = bars_of()
-    bars.loc[(bars["symbol"] == ONE) & (bars["date"] > MONDAY), "symbol"] = "NEW"
-    alpaca.panel, alpaca.positions["NEW"] = panel_of(bars), alpaca.positions.pop(ONE)
-    with pytest.raises(ClusterpickError, match="paper rename"):
-        evening(account, alpaca, TUESDAY)
-    paper_rename(account, ONE, "NEW", prices=alpaca.panel)
-    evening(account, alpaca, "2024-03-27")
-    status = assert_follows(account, alpaca)
-    assert status.not_paid == 0
-    assert status.positions.set_index("symbol").loc["NEW", "price"] == PANEL.wide("close").loc["2024-03-27", ONE]
-
-
-def test_the_users_own_holdings_and_orders_are_left_alone(tmp_path, alpaca, caplog):
-    opposed = min(FIRST_BUYS - {ONE})
-    alpaca.positions |= {"MINE": 3.5, ONE: 40, opposed: -5}
-    account = at_alpaca(tmp_path, alpaca, cash=50_000)
-    run(account, alpaca, FIRST)
-    assert f"other side yourself: {opposed}" in caplog.text
-    alpaca.session(MONDAY)
-    alpaca.positions["MINE"] += 10
-    alpaca.close(SECOND)
-    own = alpaca.add_order("MINE", 2)
-    run(account, alpaca, SECOND)
-    assert own["status"] == "accepted"
-    evening(account, alpaca, "2024-04-01")
-    assert [alpaca.positions[symbol] for symbol in ("MINE", ONE, opposed)] == [15.5, 40, -5]
-
-
 def test_after_missed_days_only_the_latest_signal_is_traded(account, alpaca):
     run(account, alpaca, FIRST)
     alpaca.session(MONDAY)
@@ -511,50 +339,3 @@ def test_orders_that_alpaca_has_forgotten_stop_the_run(account, alpaca):
     with pytest.raises(ClusterpickError, match="no longer knows"):
         evening(account, alpaca, MONDAY)
     assert not alpaca.orders
-
-
-@pytest.mark.parametrize(
-    "url",
-    [
-        "https://api.alpaca.markets",
-        "http://paper-api.alpaca.markets",
-        "https://paper-api.alpaca.markets.example.com",
-        "https://paper-api.alpaca.markets@api.alpaca.markets",
-        "http://127.0.0.1:80@api.alpaca.markets",
-        "http://localhost.example.com",
-        f"https://{KEY}:{SECRET}@paper-api.alpaca.markets",
-        "",
-    ],
-)
-def test_any_other_address_is_refused_when_the_account_is_opened(tmp_path, url):
-    with pytest.raises(InputError, match="no real money") as refusal:
-        paper_init(tmp_path, market="sp500", broker="alpaca", alpaca_url=url)
-    assert SECRET not in str(refusal.value)
-    assert not any(tmp_path.iterdir())
-
-
-def test_a_redirect_is_not_followed(account, alpaca):
-    with FakeAlpaca(PANEL) as elsewhere:
-        alpaca.outage = 307, "", ("Location", f"{elsewhere.url}/v2/clock")
-        with pytest.raises(ClusterpickError, match="redirect"):
-            run(account, alpaca, FIRST)
-        assert not elsewhere.requests
-
-
-@pytest.mark.parametrize("outage", [(200, "<html>Sign in to the network</html>"), (200, {}), (200, "")])
-def test_a_reply_that_makes_no_sense_is_a_plain_error(account, alpaca, outage):
-    alpaca.outage = outage
-    with pytest.raises(ClusterpickError, match="no usable answer"):
-        run(account, alpaca, FIRST)
-
-
-@pytest.mark.parametrize("secret", [SECRET + "-wrong", SECRET + "\nline", SECRET + "€", ""])
-def test_no_key_is_in_an_error_a_log_or_a_file(tmp_path, account, alpaca, monkeypatch, caplog, secret):
-    caplog.set_level("DEBUG")
-    run(account, alpaca, FIRST)
-    monkeypatch.setenv("APCA_API_SECRET_KEY", secret)
-    with pytest.raises(ClusterpickError, match="keys") as failure:
-        run(account, alpaca, FIRST)  # the fake repeats wrong keys in its reply
-    texts = [*traceback.format_exception(failure.value), repr(failure.value), caplog.text]
-    texts += [path.read_text(encoding="latin-1") for path in tmp_path.rglob("*") if path.is_file()]
-    assert not any(KEY in text or SECRET in text for text in texts)

@@ -1,6 +1,5 @@
-"""An account that books its owner's fills and statements."""
+"""Recording, refusing and correcting the fills of a manual account."""
 
-import json
 import shutil
 from dataclasses import replace
 
@@ -10,67 +9,35 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from clusterpick.app import (
-    paper_close,
     paper_deposit,
     paper_fills,
     paper_init,
-    paper_reconcile,
     paper_run,
     paper_set,
     paper_status,
 )
 from clusterpick.support import InputError
 from tests.kit.command_line import run_command
-from tests.kit.owner import live_with
+from tests.kit.manual_account import (
+    BOUGHT,
+    CLOSES,
+    FIRST,
+    FRIDAY,
+    MONDAY,
+    OPTIONS,
+    THURSDAY,
+    WEDNESDAY,
+    books,
+    held,
+    orders,
+    reconcile,
+    record,
+    written,
+)
 from tests.kit.panels import PRICES
-from tests.kit.paper import SYMBOLS, bars_of, dump, history, new_account, panel_of, table
+from tests.kit.paper import bars_of, dump, new_account, panel_of, table
 from tests.kit.trading import market
 from tests.kit.vendors import with_event
-
-# A is picked at the close of Tuesday 9 March, and B at that of the 12th.
-CLOSES = {"A": [10] * 6 + [11, 12, 13, 14, 15, 16], "B": [20] * 6 + [20, 20, 20, 25, 25, 25]}
-FIRST, WEDNESDAY, THURSDAY, FRIDAY, MONDAY = "2021-03-09", "2021-03-10", "2021-03-11", "2021-03-12", "2021-03-15"
-OPTIONS = {"start": WEDNESDAY, "train": "5d", "observe": "1d", "hold": "3d", "model": "none", "thresholds": 0.01}
-BOUGHT = f"{WEDNESDAY},A,buy,60,12.1,2"
-
-
-@pytest.fixture
-def unstarted(tmp_path):
-    market(CLOSES).to_frame().to_csv(tmp_path / "prices.csv", index=False)
-    paper_init(tmp_path / "account", prices=tmp_path / "prices.csv", broker="manual", cash=1200, **OPTIONS)
-    return tmp_path / "account"
-
-
-@pytest.fixture
-def account(unstarted):
-    assert paper_run(unstarted, FIRST).orders[["symbol", "shares"]].values.tolist() == [["A", 109]]
-    return unstarted
-
-
-def written(account, header, rows, name):
-    path = account.with_name(name)
-    path.write_text("\n".join([header, *rows]) + "\n")
-    return path
-
-
-def record(account, *rows, name="fills.csv", **options):
-    return paper_fills(account, written(account, "date,symbol,side,shares,price,fees", rows, name), **options)
-
-
-def reconcile(account, *rows, cash, **options):
-    return paper_reconcile(account, written(account, "symbol,shares", rows, "held.csv"), cash, **options)
-
-
-def held(account):
-    return paper_status(account).positions.set_index("symbol")["shares"].to_dict()
-
-
-def orders(account):
-    return paper_status(account).orders[["symbol", "side", "shares"]].values.tolist()
-
-
-def books(account):
-    return [table(account, name) for name in ("orders", "holdings", "actions", "daily", "stocks", "pending", "targets")]
 
 
 def test_nothing_is_booked_until_a_fill_is_recorded(account):
@@ -324,113 +291,3 @@ def test_other_brokers_take_no_fills_until_the_account_is_made_manual(account):
     paper_run(account, THURSDAY)
     record(account, f"{THURSDAY},A,sell,10,13,0")
     assert held(account) == {"A": bought - 10}
-
-
-def test_an_account_starts_with_the_holdings_of_a_statement(unstarted):
-    assert reconcile(unstarted, "B,40", cash=0).value == paper_status(unstarted).value == 800
-    paper_deposit(unstarted, 100)
-    assert paper_run(unstarted, FIRST).value == 900
-    assert orders(unstarted) == [["B", "sell", 40], ["A", "buy", 81]]
-    paper_run(unstarted, FRIDAY)
-    status = paper_status(unstarted)
-    assert (status.total_return, status.positions["cost"].item()) == pytest.approx((200 / 900, 800))
-
-
-def test_the_cash_of_an_opening_statement_is_not_an_option(unstarted):
-    reconcile(unstarted, "B,0", cash=500)
-    with pytest.raises(InputError, match="cash of its statement"):
-        paper_set(unstarted, cash=900)
-
-
-def test_an_account_that_has_only_its_opening_holdings_cannot_be_called_closed(unstarted):
-    reconcile(unstarted, "B,40", cash=0)
-    with pytest.raises(InputError, match="paper run"):
-        paper_close(unstarted)
-    paper_run(unstarted, FIRST)
-    assert not paper_close(unstarted).closed
-    assert orders(unstarted) == [["B", "sell", 40]]
-
-
-def test_a_statement_on_the_first_evening_is_no_gain_and_sizes_the_basket_again(account):
-    done = reconcile(account, "A,10", "B,40", cash=200)
-    assert (done.difference, done.counted_as) == (-90, "transfer")
-    assert pd.read_csv(done.order_list)[["symbol", "shares"]].values.tolist() == [["B", 40], ["A", 90]]
-    paper_run(account, WEDNESDAY)
-    assert paper_status(account).total_return == pytest.approx(10 / 1110)
-
-
-@pytest.mark.parametrize(("cash", "counted_as", "gain"), [(470, "profit", -10), (972, "transfer", -8)])
-def test_a_small_difference_is_profit_and_a_large_one_is_money_moved(account, cash, counted_as, gain):
-    record(account, BOUGHT)
-    paper_run(account, WEDNESDAY)
-    assert reconcile(account, "A,60", cash=cash).counted_as == counted_as
-    assert paper_status(account).total_return == pytest.approx(gain / 1200)
-    saved = dump(account)
-    assert reconcile(account, "A,60", cash=cash).counted_as is None
-    assert dump(account) == saved
-    reconcile(account, "A,60", cash=cash, difference="profit")
-    assert paper_status(account).profit == pytest.approx(cash + 720 - 1200)
-
-
-def test_a_fill_that_a_statement_already_showed_is_not_counted_twice(account):
-    record(account, BOUGHT)
-    paper_run(account, THURSDAY)
-    reconcile(account, "A,80", cash=211)
-    assert orders(account) == [["A", "buy", 29]]
-    record(account, f"{THURSDAY},A,buy,20,13,1")
-    assert (held(account), paper_status(account).cash) == ({"A": 80}, pytest.approx(211))
-    assert table(account, "actions").empty
-
-
-@pytest.mark.parametrize(
-    ("rows", "cash", "message"),
-    [
-        (["B,5"], 1, "no row for A"),
-        (["A,60", "C,5"], 1, "row 3: there are no prices for C"),
-        (["A,60.5"], 1, "row 2: 60.5 is not a whole number"),
-        (["A,0"], -5, "Check --cash"),
-        (["A,0"], float("nan"), "--cash cannot be"),
-    ],
-)
-def test_a_statement_that_cannot_be_changes_nothing(account, rows, cash, message):
-    record(account, BOUGHT)
-    with pytest.raises(InputError, match="not been booked yet"):
-        reconcile(account, "A,60", cash=472)
-    paper_run(account, WEDNESDAY)
-    saved = dump(account)
-    with pytest.raises(InputError, match=message):
-        reconcile(account, *rows, cash=cash)
-    assert dump(account) == saved
-
-
-def test_the_evening_is_printed_and_json_says_the_same(account):
-    record(account, BOUGHT)
-    paper_run(account, THURSDAY)
-    record(account, f"{FRIDAY},A,buy,10,14,0")
-    day = json.loads(run_command("paper", "run", account, "--as-of", FRIDAY, "--dry-run", "--json")[1])
-    assert (day["session"], day["profit"], day["next_rebalance"]) == (FRIDAY, pytest.approx(60), "2021-03-17")
-    assert [order["reason"].split(";")[0] for order in day["orders"]] == ["no longer picked", "new pick"]
-    printed = run_command("paper", "run", account, "--as-of", FRIDAY)[1]
-    index = (14 / 12 + 25 / 20) / (13 / 12 + 1) - 1
-    assert f"The day's profit: +60.00 ({60 / 1252:+.2%}); equal-weight index {index:+.2%}." in printed
-    for words in ("Fills:", "no longer picked", "Next rebalance: at the close of 2021-03-17", "Survivorship bias"):
-        assert words in printed
-    status = json.loads(run_command("paper", "status", account, "--json")[1])
-    assert (status["positions"][0]["cost"], len(status["fill_costs"])) == (pytest.approx(868), 2)
-    assert "more than the built-in broker's" in run_command("paper", "status", account)[1]
-
-
-@pytest.mark.parametrize("market", ["sp500", "csi300"])
-def test_a_month_of_real_life_agrees_with_a_ledger_to_the_cent(tmp_path, market):
-    bars = bars_of(market, last="2024-04-26")
-    for number, symbol in enumerate(SYMBOLS[market]):
-        bars = with_event(bars, symbol, "2024-04-02", dividend=0.35)
-        bars = with_event(bars, symbol, "2024-04-10", split=2 if number % 2 else 1.5)
-    account, panel = new_account(tmp_path / "account", market=market, broker="manual", cash=5e5), panel_of(bars, market)
-    sessions = panel.dates[panel.dates >= "2024-03-22"]
-    real = live_with(account, bars, panel, sessions, cash=5e5, threshold=0.01, lot=100 if market == "csi300" else 1)
-    assert real.splits
-    assert paper_status(account).closed
-    result = history(account, panel)[1]
-    assert result.daily["value"].tolist() == pytest.approx(list(real.values.values())[1:], abs=0.005)
-    assert (1 + result.returns["buy_0.01"]).prod() == pytest.approx(real.growth)
