@@ -7,7 +7,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-lazy from scipy.sparse import csr_array
 
 from ..support.arrays import Flags, Floats, Integers, Sparse
 from ..support.errors import InputError
@@ -148,7 +147,7 @@ def cluster_means(cluster: Integers, values: Floats) -> Floats:
     return np.asarray(totals / np.where(known, counts, np.nan), dtype=np.float64)
 
 
-def basket_means(baskets: csr_array, values: Floats) -> Floats:
+def basket_means(baskets: Sparse, values: Floats) -> Floats:
     """For each stock with a value, the weighted mean of its peers' values; else NaN.
 
     A stock none of whose peers has a value is compared with all the other stocks.

@@ -23,4 +23,5 @@ class FunctionScore(Score):
             returned = self.function(history.panel)
         except Exception as error:
             raise InputError(f"{who} raised {type(error).__name__}: {error}") from error
-        return numbers_by_symbol(returned, who)
+        # `checked_values` checks a Series. Anything else must be a dict, since an array would have no symbols.
+        return returned if isinstance(returned, pd.Series) else numbers_by_symbol(returned, who)
