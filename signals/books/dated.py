@@ -53,7 +53,7 @@ def within_history[Settings: SignalSettings](
     if not 0 <= row < len(sessions) or has_history(sessions, settings, sessions[row]):
         return settings
     shortened = _with_windows_of(settings, row, chosen)
-    outcome = f"learns its clusters from {shortened.train}" if shortened.model is settings.model else "has no clusters"
+    outcome = "has no clusters" if shortened.model == "none" else f"learns its clusters from {shortened.train}"
     log.warning("The weights begin %d sessions into the prices, so the report %s.", row, outcome)
     if row < MIN_TRAINING_SESSIONS < len(sessions):
         log.warning(
